@@ -8,6 +8,8 @@ from xlalint.analysis.facts import Barrier, BarrierKind, Facts
 from xlalint.rule import Acquittal, Report, Role
 from xlalint.source.tree import Site
 
+from ._evidence import call_probes
+
 
 def on_every_visit(
     facts: Facts, is_needless: Callable[[Barrier], bool], report: Callable[[Barrier], Report]
@@ -23,9 +25,11 @@ def on_every_visit(
             yield Acquittal(site)
 
 
-def probes(barrier: Barrier) -> dict[Role, Site]:
-    step = barrier.place.step
-    return {Role.BARRIER: barrier.place.site, **({Role.LOOP: step.loop.site} if step else {})}
+def probes(barrier: Barrier) -> dict[str, Site]:
+    found = {Role.BARRIER: barrier.place.site, **call_probes(barrier.place)}
+    if step := barrier.place.step:
+        found[Role.LOOP] = step.loop.site
+    return found
 
 
 def site_of(other: Barrier, seen_from: Barrier) -> Site:

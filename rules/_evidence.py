@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xlalint.analysis.facts import Weight, Work
-from xlalint.analysis.places import Place
+from xlalint.analysis.places import Call, Place
+from xlalint.rule import Role
 from xlalint.source.tree import Site
 
 Related = list[tuple[Site, str]]
@@ -26,5 +27,13 @@ def traced_at(work: Work, seen_from: Place) -> Site:
 def callers(place: Place, evidence: Place | None) -> Related:
     """The calls that lead from the evidence's function to the finding's."""
     depth = place.shared_depth(evidence) if evidence else 0
-    chain = [call.site for call in place.calls[depth:] if not call.implicit and not call.is_root]
-    return [(site, "called from here") for site in chain[-_MAX_CALLERS:]]
+    return [(site, "called from here") for site in _written(place.calls[depth:])[-_MAX_CALLERS:]]
+
+
+def call_probes(place: Place) -> dict[str, Site]:
+    """A run that skips one of these calls has not tested the finding."""
+    return {f"{Role.CALL.value} {depth}": site for depth, site in enumerate(_written(place.calls))}
+
+
+def _written(calls: Sequence[Call]) -> list[Site]:
+    return [call.site for call in calls if not call.implicit and not call.is_root]

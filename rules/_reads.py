@@ -7,11 +7,11 @@ from xlalint.analysis.facts import Facts, Read
 from xlalint.rule import Role
 from xlalint.source.tree import Site
 
-from ._evidence import Related, callers, traced_at
+from ._evidence import Related, call_probes, callers, traced_at
 
 
-def probes(read: Read) -> dict[Role, Site]:
-    found = {Role.READ: read.place.site}
+def probes(read: Read) -> dict[str, Site]:
+    found = {Role.READ: read.place.site, **call_probes(read.place)}
     if read.operand:
         found[Role.TENSOR] = read.operand
     if step := read.place.step:

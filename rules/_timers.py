@@ -11,7 +11,7 @@ from xlalint.models import vocabulary
 from xlalint.rule import Role
 from xlalint.source.tree import Site
 
-from ._evidence import Related, main_work, traced_at
+from ._evidence import Related, call_probes, main_work, traced_at
 
 
 def says(timer: Timer, pattern: re.Pattern[str]) -> bool:
@@ -75,13 +75,14 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
     return not (repeats and over_settings) or step.loop.inner_training
 
 
-def probes(timer: Timer, work: Sequence[Work]) -> dict[Role, Site]:
+def probes(timer: Timer, work: Sequence[Work]) -> dict[str, Site]:
     return {
         Role.START_CLOCK: timer.start.clock.site,
         Role.STOP_CLOCK: timer.stop.clock.site,
         Role.START: timer.start.site,
         Role.STOP: timer.stop.site,
         Role.WORK: traced_at(main_work(work), timer.stop.clock),
+        **call_probes(timer.stop.clock),
     }
 
 

@@ -57,8 +57,9 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-Safe: the fix launches and waits before the clock is read, which changes when the work runs and not
-what it is. There is no fix where only some ranks would reach the barrier.
+The fix launches and waits before the clock is read, which changes when the work runs and not what
+it is. It is safe only where that can be shown for every caller and rank. Elsewhere the finding says
+why not.
 """
 
 from __future__ import annotations

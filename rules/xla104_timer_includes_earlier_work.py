@@ -59,9 +59,9 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-Safe: the fix launches and waits before the timer starts, which changes when the earlier work runs
-and not what it is. There is no fix where only some ranks would reach the barrier, or where the
-timer has no work of its own.
+The fix launches and waits before the timer starts, which changes when the earlier work runs and not
+what it is. It is safe only where that can be shown for every caller and rank. Elsewhere the finding
+says why not. There is no fix where the timer has no work of its own.
 """
 
 from __future__ import annotations

@@ -56,9 +56,9 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-Safe: the fix keeps the result in a variable and launches it. The program then runs work that it
-used to skip, so it takes longer, and no value depends on that work. There is no fix where only some
-ranks would reach the barrier.
+The fix keeps the result in a variable and launches it. The program then runs work that it used to
+skip, so it takes longer. It is safe only where the barrier is shown to be harmless for every caller
+and rank. Elsewhere the finding says why not.
 """
 
 from __future__ import annotations

@@ -53,12 +53,12 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-Only a read in a step loop is fixed. A barrier before the read is safe: the read gets the same
-value, and the work runs once.
+Only a read in a step loop is fixed. With a barrier before it, the read gets the same value and the
+work runs once. That is safe only where it can be shown for every caller and rank, and where it does
+not cut a training step in two. Elsewhere the finding says why not.
 
-A logging call that comes before the backward pass, or is in a helper, or that only some ranks make,
-goes into a step closure. That is unsafe: it prints after the step's barrier, so its place in the
-output changes, and it sees any later in-place update.
+A logging call that cannot have a barrier goes into a step closure. That is never safe: it prints
+after the step's barrier, so its place in the output changes, and it sees any later in-place update.
 """
 
 from __future__ import annotations

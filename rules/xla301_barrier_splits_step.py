@@ -44,8 +44,8 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-Unsafe: the fix removes the barrier, and the fused graph may need more memory than the device has.
-There is no fix where only some ranks reach the barrier.
+The fix removes the barrier. It is never safe, since the fused graph may need more memory than the
+device has. There is no fix where the ranks may differ in reaching the barrier.
 """
 
 from __future__ import annotations
@@ -134,5 +134,5 @@ def _report(facts: Facts, barrier: Barrier) -> Report:
             *callers(barrier.place, before.place),
         ],
         probes(barrier),
-        fix=fix.remove_barrier(facts, barrier, safe=False),
+        fix=fix.remove_barrier(facts, barrier, doubt="the fused graph may not fit in memory"),
     )

@@ -41,9 +41,10 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-Safe: the fix removes a barrier that launches nothing. It is unsafe in a helper, which another
-program may call with work pending. There is no fix where only some ranks reach the barrier, or
-where it comes too late for some work, which it may have been meant to launch.
+The fix removes a barrier that launches nothing. It is safe only where that is shown for every path
+and rank, and never in a helper, which another program may call with work pending. Elsewhere the
+finding says why not. There is no fix if the work before the barrier was read or dropped: the
+barrier may belong on an earlier line.
 """
 
 from __future__ import annotations
@@ -99,5 +100,5 @@ def _report(facts: Facts, barrier: Barrier) -> Report:
             *callers(barrier.place, previous.place),
         ],
         probes(barrier),
-        fix=fix.remove_barrier(facts, barrier, safe=True),
+        fix=fix.remove_barrier(facts, barrier),
     )

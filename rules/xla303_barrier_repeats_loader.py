@@ -48,9 +48,9 @@ for batch in MpDeviceLoader(list(torch.randn(8, 32, 64)), device):
 
 ## Fix safety
 
-Safe: the fix removes the barrier, or `barrier=True`, and the loader launches the same graph. It is
-unsafe in a helper, which another program may call with no such loader. There is no fix where only
-some ranks reach the barrier.
+The fix removes the barrier, or `barrier=True`, and the loader launches the same graph. It is safe
+only where that is shown for every rank, and never in a helper, which another program may call with
+no such loader. Elsewhere the finding says why not.
 """
 
 from __future__ import annotations
@@ -91,5 +91,5 @@ def _report(facts: Facts, barrier: Barrier) -> Report:
         "leave the barrier to the loader",
         [(site_of(loader, barrier), "the loader's barrier"), *callers(barrier.place, loader.place)],
         probes(barrier),
-        fix=fix.remove_barrier(facts, barrier, safe=True),
+        fix=fix.remove_barrier(facts, barrier),
     )

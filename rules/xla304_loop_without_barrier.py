@@ -47,9 +47,9 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-Safe: the fix adds a barrier to each pass, which changes when the work runs and not what it is.
-Random numbers that are drawn on the device come from another stream after any barrier. There is no
-fix for a loop that only some ranks run.
+The fix adds a barrier to each pass, which changes when the work runs and not what it is. It is safe
+only where that can be shown for every caller and rank. It is not where a seeded program draws
+random numbers on the device, or where the loop carries half-precision values. The finding says why.
 """
 
 from __future__ import annotations
@@ -61,6 +61,8 @@ from xlalint.analysis.facts import Facts
 from xlalint.analysis.places import Loop, Over, Place
 from xlalint.findings import Level
 from xlalint.rule import Report, Role, rule
+
+from ._evidence import call_probes
 
 _LONG_COMPUTATION = 32
 
@@ -80,7 +82,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 "no pass launches its work",
                 f"end each pass with `{fix.dialect(facts, loop.site).barrier}()`",
                 [(place.seen_by(loop.place), how)],
-                {Role.LOOP: loop.site},
+                {Role.LOOP: loop.site, **call_probes(loop.place)},
                 fix=fix.add_barrier(facts, loop),
             )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from xlalint.findings import Edit, Finding, Fix, Label, Level, Position, Span
+from xlalint.findings import Callers, Edit, Finding, Fix, Label, Level, Position, Span
 from xlalint.project.imports import Module
 from xlalint.verdicts import Charge, Line, Verdicts
 
@@ -61,19 +61,17 @@ def _load_label(data: Any) -> Label:
 
 
 def _dump_finding(finding: Finding) -> Any:
-    fix = finding.fix
     return [
         [finding.code, finding.name, finding.level.value, finding.message],
-        [_dump_span(finding.span), finding.label, finding.help],
+        [_dump_span(finding.span), finding.label, finding.help, finding.no_fix_reason],
         [_dump_label(label) for label in finding.related],
-        fix and [fix.message, fix.safe, [[_dump_span(one.span), one.content] for one in fix.edits]],
+        finding.fix and _dump_fix(finding.fix),
         {role: _dump_span(span) for role, span in finding._probes.items()},
     ]
 
 
 def _load_finding(data: Any) -> Finding:
-    (code, name, level, message), (span, label, advice), related, fix, probes = data
-    edits = tuple(Edit(_load_span(where), content) for where, content in fix[2]) if fix else ()
+    (code, name, level, message), (span, label, advice, no_fix), related, fix, probes = data
     return Finding(
         code,
         name,
@@ -83,6 +81,33 @@ def _load_finding(data: Any) -> Finding:
         label,
         advice,
         tuple(map(_load_label, related)),
-        Fix(fix[0], fix[1], edits) if fix else None,
+        fix and _load_fix(fix),
         _probes={role: _load_span(where) for role, where in probes.items()},
+        no_fix_reason=no_fix,
+    )
+
+
+def _dump_fix(fix: Fix) -> Any:
+    callers = fix._callers
+    return [
+        [fix.message, fix.safe, fix.reason],
+        [[_dump_span(one.span), one.content] for one in fix.edits],
+        [
+            sorted([str(path), name] for path, name in one)
+            for one in (callers.called, callers.uncalled)
+        ],
+        callers.from_top_level,
+        callers.examined and sorted(map(str, callers.examined)),
+    ]
+
+
+def _load_fix(data: Any) -> Fix:
+    (message, safe, reason), edits, functions, from_top_level, examined = data
+    called, uncalled = (frozenset((Path(path), name) for path, name in one) for one in functions)
+    return Fix(
+        message,
+        safe,
+        tuple(Edit(_load_span(where), content) for where, content in edits),
+        reason,
+        Callers(called, uncalled, from_top_level, examined and frozenset(map(Path, examined))),
     )

@@ -100,7 +100,7 @@ class _Project:
         entries = {entry: self.verdicts[entry] for entry in reaching}
         if path not in entries and (error := self._syntax_error(source)):
             outcome.findings.append(error_finding(path, error, source))
-        outcome.findings += findings_in(path, entries.values())
+        outcome.findings += findings_in(path, entries.values(), self.reach.users)
         outcome.uses_xla = (path in entries and entries[path].uses_xla) or any(
             not finding.code.startswith("XLA0") for finding in outcome.findings
         )

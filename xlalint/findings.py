@@ -50,13 +50,31 @@ class Edit:
     content: str
 
 
+Definition = tuple[Path, str]  # a file, and the dotted name of a function or class in it
+
+
+@dataclass(frozen=True)
+class Callers:
+    """Private: the ways into the edited code that one entry file's analysis has judged."""
+
+    called: frozenset[Definition] = frozenset()
+    uncalled: frozenset[Definition] = frozenset()  # walked with unknown arguments
+    from_top_level: bool = True
+    examined: frozenset[Path] | None = None  # None if the edit suits any caller
+
+
 @dataclass(frozen=True)
 class Fix:
-    """Edits that repair a finding together. They may lie in another file than the finding."""
+    """Edits that repair a finding together. They may lie in another file than the finding.
+
+    `reason` says why the fix is not safe.
+    """
 
     message: str
     safe: bool
     edits: tuple[Edit, ...]
+    reason: str = ""
+    _callers: Callers = field(default=Callers(), compare=False, repr=False)
 
 
 class Verdict(str, Enum):
@@ -95,6 +113,7 @@ class Finding:
     # Private: where the verifier puts its probes, by role (see `xlalint.rule.Role`).
     _probes: Mapping[str, Span] = field(default_factory=dict, compare=False, repr=False)
     verification: Verification | None = None
+    no_fix_reason: str = ""  # why there is no fix, where the rule sometimes has one
 
     @property
     def fails(self) -> bool:

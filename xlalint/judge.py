@@ -8,7 +8,7 @@ from xlalint.analysis.facts import Facts
 from xlalint.analysis.limits import STEPS_AT_FULL_DEPTH
 from xlalint.analysis.machine import Importer
 from xlalint.analysis.run import analyse
-from xlalint.findings import Finding, Label
+from xlalint.findings import Finding, Fix, Label
 from xlalint.options import AnalysisOptions
 from xlalint.registry import all_rules, tool_finding
 from xlalint.rule import Acquittal, Report, Rule
@@ -71,6 +71,7 @@ def _finding(rule: Rule, report: Report, *, with_fix: bool) -> Finding:
     for site, text in report.related:
         if (other := span_of(site)) != span:
             related.setdefault(other, Label(other, text))
+    repair = report.fix() if report.fix and with_fix else None
     return Finding(
         rule.code,
         rule.name,
@@ -80,6 +81,7 @@ def _finding(rule: Rule, report: Report, *, with_fix: bool) -> Finding:
         report.label,
         report.help,
         tuple(related.values()),
-        report.fix() if report.fix and with_fix else None,
-        _probes={role.value: span_of(site) for role, site in report.probes.items()},
+        repair if isinstance(repair, Fix) else None,
+        _probes={role: span_of(site) for role, site in report.probes.items()},
+        no_fix_reason=repair if isinstance(repair, str) else "",
     )

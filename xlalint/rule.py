@@ -30,9 +30,10 @@ class Role(str, Enum):
     TENSOR = "tensor"  # the expression that is read: a tensor, or a container of them
     BARRIER = "barrier"  # the call
     LOOP = "loop"  # the head of the step loop, from its `for` or `while` on
+    CALL = "call"  # with a number after it, each of the calls that lead to the finding
 
 
-Repair = Callable[[], Fix | None]  # gives None where no fix is sound
+Repair = Callable[[], Fix | str | None]  # where no fix is sound, it may give the reason
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Report:
     label: str
     help: str
     related: Sequence[tuple[Site, str]] = ()
-    probes: Mapping[Role, Site] = field(default_factory=dict)
+    probes: Mapping[str, Site] = field(default_factory=dict)
     fix: Repair | None = None
 
 

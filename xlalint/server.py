@@ -15,6 +15,7 @@ from xlalint.baseline.files import Baselines
 from xlalint.errors import UsageError
 from xlalint.findings import Finding, Fix, Level, Position, Span
 from xlalint.linter import Linter
+from xlalint.report.wording import describe_fix
 from xlalint.settings.model import Flags
 from xlalint.source.discovery import Discovery, absolute
 from xlalint.source.encoding import encode_buffer
@@ -103,7 +104,7 @@ class _Session:
             change = lsp.TextEdit(self.range(edit.span), edit.content)
             changes.setdefault(self._uri(edit.span.path), []).append(change)
         return lsp.CodeAction(
-            title=f"{finding.code}: {fix.message}{'' if fix.safe else ' (unsafe)'}",
+            title=f"{finding.code}: {describe_fix(fix)}{'' if fix.safe else ' (unsafe)'}",
             kind=lsp.CodeActionKind.QuickFix,
             diagnostics=[self._diagnostic(finding)],
             is_preferred=fix.safe,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xlalint.findings import Finding, Label
+from xlalint.fix.agreement import Users, with_agreed_fix
 
 
 class Line(NamedTuple):
@@ -34,14 +35,20 @@ class Verdicts:
     uses_xla: bool = False
 
 
-def findings_in(path: Path, entries: Iterable[Verdicts]) -> list[Finding]:
+def findings_in(path: Path, entries: Iterable[Verdicts], users: Users) -> list[Finding]:
     """One finding for each code and line. The first entry to make it gives its evidence."""
     entries = list(entries)
-    standing: dict[tuple[str, int | None, int], Charge] = {}
+    standing: dict[tuple[str, int | None, int], list[Charge]] = {}
     for verdicts in entries:
         for charge in verdicts.charges:
             span = charge.finding.span
             if span.path == path and not any(charge.line in one.acquitted for one in entries):
-                standing.setdefault((charge.finding.code, span.cell, span.start.row), charge)
-    outranked = {(code, *key[1:]) for key, charge in standing.items() for code in charge.outranks}
-    return [charge.finding for key, charge in standing.items() if key not in outranked]
+                standing.setdefault((charge.finding.code, span.cell, span.start.row), []).append(
+                    charge
+                )
+    outranked = {(code, *key[1:]) for key, same in standing.items() for code in same[0].outranks}
+    return [
+        with_agreed_fix([charge.finding for charge in same], users)
+        for key, same in standing.items()
+        if key not in outranked
+    ]

@@ -36,6 +36,7 @@ def values_of(path):
     networks.clear()
     torch.manual_seed(0)
     torch.set_grad_enabled(True)
+    torch_xla.experimental.eager_mode(False)  # An earlier program may have turned it on.
     modules = set(sys.modules)
     sys.path.insert(0, str(path.parent))
     names = runpy.run_path(str(path), run_name="__main__")

@@ -104,7 +104,7 @@ case("a timer class that one rank uses too is left alone", "XLA101", NEW + X, ""
     with Timer():
         y = x @ x
     +    torch_xla.sync(wait=True)
-    +    xm.wait_device_ops()
+    +    xm.wait_device_ops(xm.xla_real_devices([torch_xla.device()]))
     if xm.is_master_ordinal():
         with Timer():
             print("saving")
@@ -119,7 +119,7 @@ case("a timer class that prints on one rank", "XLA101", NEW + X, """
     with Timer():
         y = x @ x
     +    torch_xla.sync(wait=True)
-    +    xm.wait_device_ops()
+    +    xm.wait_device_ops(xm.xla_real_devices([torch_xla.device()]))
 """)  # fmt: skip
 case("no barrier is added on one rank", "XLA101", NEW + X, """
     start = time.time()
@@ -142,7 +142,7 @@ case("no barrier is removed on one rank", "XLA302", NEW + X, """
     if xm.is_master_ordinal():
         torch_xla.sync()
 """, unsafe=True)  # fmt: skip
-case("the flag of a guarded import", "XLA101", "", """
+case("a guarded import", "XLA101", "", """
     import time, torch
     try:
         import torch_xla
@@ -153,7 +153,7 @@ case("the flag of a guarded import", "XLA101", "", """
     x = torch.randn(8, 8).to(torch_xla.device() if FOUND else "cpu")
     start = time.time()
     y = x @ x
-    +if FOUND:
+    +if y.is_xla:
     +    torch_xla.sync(wait=True)
     +    xm.wait_device_ops()
     print(time.time() - start)
@@ -167,7 +167,7 @@ case("a module that may be None", "XLA101", "", """
     x = torch.randn(8, 8).to(xm.xla_device() if xm else "cpu")
     start = time.time()
     y = x @ x
-    +if xm is not None:
+    +if y.is_xla:
     +\txm.mark_step(wait=True)
     +\txm.wait_device_ops()
     print(time.time() - start)
@@ -183,13 +183,12 @@ case("an import in a branch", "XLA101", "", """
         x = torch.randn(8, 8).to(device)
         start = time.time()
         y = x @ x
-    +    if args.tpu:
+    +    if y.is_xla:
     +        xm.mark_step(wait=True)
     +        xm.wait_device_ops()
         print(time.time() - start)
 """)  # fmt: skip
-case("an import in another function", "XLA101", "", """
-    +import sys
+case("an import in another function, and two fixes that share one", "XLA101", "", """
     import time, torch
     def pick():
         import torch_xla
@@ -197,10 +196,14 @@ case("an import in another function", "XLA101", "", """
     x = torch.randn(8, 8).to(pick())
     start = time.time()
     y = x @ x
-    +if "torch_xla" in sys.modules:
-    +    import torch_xla.core.xla_model as xm
-    +    xm.mark_step(wait=True)
-    +    xm.wait_device_ops()
+    +import torch_xla.core.xla_model as xm
+    +xm.mark_step(wait=True)
+    +xm.wait_device_ops()
+    print(time.time() - start)
+    start = time.time()
+    z = y @ y
+    +xm.mark_step(wait=True)
+    +xm.wait_device_ops()
     print(time.time() - start)
 """)  # fmt: skip
 case("the branch for XLA gets the wait", "XLA102", NEW + X, """
@@ -219,7 +222,7 @@ case("inside a profiler span", "XLA101", NEW + X, """
     with xp.Trace("forward"):
         start = time.time()
         y = x @ x
-    +    torch_xla.sync(wait=True, reset_scope=False)
+    +    xm.mark_step(wait=True, reset_scope=False)
     +    xm.wait_device_ops()
         print(time.time() - start)
 """)  # fmt: skip
@@ -277,7 +280,7 @@ case("one rank logs in a closure", "XLA202", TRAINING, """
         optimizer.step()
         if xm.is_master_ordinal():
     -        print(step, (2 * loss).item())
-    +        xm.add_step_closure(lambda value, step: print(step, (value).item()), args=(2 * loss, step))
+    +        xm.add_step_closure(lambda value, step: print(step, value.item()), args=(2 * loss, step))
         torch_xla.sync()
 """, unsafe=True)  # fmt: skip
 case("a closure would show a later time", "XLA202", TRAINING, """
@@ -302,6 +305,13 @@ case("a removed barrier leaves its comment, and takes its guard", "XLA302", NEW 
     -if x.device.type == "xla":
     -    torch_xla.sync()  # to be sure
     +# to be sure
+    print("done")
+""")  # fmt: skip
+case("a barrier is not taken from under its own comment unasked", "XLA302", NEW + X, """
+    y = x @ x
+    torch_xla.sync()
+    # One last sync, for the checkpoint.
+    torch_xla.sync()
     print("done")
 """)  # fmt: skip
 case("barrier=True", "XLA303", TRAINING, """
@@ -350,16 +360,18 @@ case("a callable in a parameter is", "XLA101", NEW + X, """
     +    print(timeit.timeit(lambda: (work(), torch_xla.sync(wait=True), xm.wait_device_ops()), number=3))
     measure(lambda: x @ x)
 """)  # fmt: skip
-case("`sys` is imported in the main block alone", "XLA101", "", """
+case("with no variable to test, and `sys` imported in the main block alone", "XLA101", "", """
     +import sys
     import time, torch
     def pick():
+        if torch.cuda.is_available():
+            return "cuda"
         import torch_xla
         return torch_xla.device()
     def measure():
-        x = torch.randn(8, 8).to(pick())
+        results = []
         start = time.time()
-        y = x @ x
+        results.append(torch.randn(8, 8).to(pick()).exp())
     +    if "torch_xla" in sys.modules:
     +        import torch_xla.core.xla_model as xm
     +        xm.mark_step(wait=True)
@@ -368,27 +380,74 @@ case("`sys` is imported in the main block alone", "XLA101", "", """
     if __name__ == "__main__":
         import sys
         sys.exit(measure())
+""", unsafe=True)  # fmt: skip
+case("a second fix uses the import under the first one's test", "XLA101", "", """
+    import time, torch
+    def pick():
+        if torch.cuda.is_available():
+            return "cuda"
+        import torch_xla
+        return torch_xla.device()
+    x = torch.randn(8, 8).to(pick())
+    start = time.time()
+    y = x @ x
+    +if y.is_xla:
+    +    import torch_xla.core.xla_model as xm
+    +    xm.mark_step(wait=True)
+    +    xm.wait_device_ops()
+    print(time.time() - start)
+    start = time.time()
+    z = y @ y
+    +if y.is_xla:
+    +    xm.mark_step(wait=True)
+    +    xm.wait_device_ops()
+    print(time.time() - start)
+""")  # fmt: skip
+case("a device is tested where no variable is surely a tensor", "XLA101", NEW, """
+    import torchvision
+    device = torch_xla.device() if input() else "cpu"
+    model = torchvision.models.resnet18().to(device)
+    start = time.time()
+    outputs = model(torch.load("batch.pt").to(device))
+    +if str(device).startswith("xla"):
+    +    torch_xla.sync(wait=True)
+    +    xm.wait_device_ops()
+    print(time.time() - start)
+""")  # fmt: skip
+case("under SPMD, a wait that names a device waits for nothing", "XLA101", NEW, """
+    import torch_xla.runtime as xr
+    xr.use_spmd()
+    x = torch.randn(8, 8 * xr.process_count()).to(torch_xla.device())
+    start = time.time()
+    y = x @ x.T
+    +torch_xla.sync(wait=True)
+    +xm.wait_device_ops()
+    print(time.time() - start)
+""")  # fmt: skip
+case("a callable that a call makes is made once", "XLA101", NEW + X, """
+    import functools, timeit
+    -print(timeit.timeit(functools.partial(torch.mm, x, x), number=3))
+    +print(timeit.timeit(lambda f=functools.partial(torch.mm, x, x): (f(), torch_xla.sync(wait=True), xm.wait_device_ops()), number=3))
 """)  # fmt: skip
 case("an alias that has been given another value", "XLA101", "", """
     import time, torch, torch_xla
-    +import torch_xla.core.xla_model as xla_model
     import torch_xla.core.xla_model as xm
     xm = torch.randn(8, 8).to(torch_xla.device())
     start = time.time()
     y = xm @ xm
     +torch_xla.sync(wait=True)
-    +xla_model.wait_device_ops()
+    +torch_xla.core.xla_model.wait_device_ops()
     print(time.time() - start)
 """)  # fmt: skip
 case("an f-string that prints its own source", "XLA101", NEW + X, """
     start = time.time()
     print(f"{(x @ x).shape} {time.time() - start = }")
 """)  # fmt: skip
-case("a guard's quotes would end the f-string", "XLA101", NEW + X, """
-    if x.device.type == "xla":
-        xm.mark_step()
-    start = time.time()
-    print(f"{(x @ x).shape} {time.time() - start}")
+case("a guard's quotes would end the f-string", "XLA101", NEW, """
+    def measure(x):
+        start = time.time()
+        print(f"{(x @ x).shape} {time.time() - start}")
+    measure(torch.ones(2).to(torch_xla.device() if input() else "cpu"))
 """)  # fmt: skip
 case("a read's operand that an f-string names", "XLA202", TRAINING, """
     for batch in batches:
@@ -440,16 +499,14 @@ def test_fix(workspace, name):
 def test_a_decorator_in_a_file_that_never_imports_torch_xla(workspace):
     before, after = sides(
         '"""Clocks."""\n'
-        "+import sys\n"
         "import time\n"
         "def timed(function):\n"
         "  def wrapper(*args):\n"
         "    start = time.time()\n"
         "    result = function(*args)\n"
-        '+    if "torch_xla" in sys.modules:\n'
-        "+      import torch_xla.core.xla_model as xm\n"
-        "+      xm.mark_step(wait=True)\n"
-        "+      xm.wait_device_ops()\n"
+        "+    import torch_xla.core.xla_model as xm\n"
+        "+    xm.mark_step(wait=True)\n"
+        "+    xm.wait_device_ops()\n"
         "    print(time.time() - start)\n"
         "    return result\n"
         "  return wrapper\n"
@@ -479,3 +536,20 @@ def test_a_notebooks_magics(workspace):
         "%timeit _ = x @ x; torch_xla.sync(wait=True); xm.wait_device_ops()",
         "%%time\ny = x @ x\ntorch_xla.sync(wait=True)\nxm.wait_device_ops()",
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("%%time\ny = x @ x\ny.shape", "%%time\ny = x @ x\n{lines}\ny.shape"),
+        ("%%time\nx @ x", "%%time\n(x @ x, {items})[0]"),
+        ("y = %time x @ x", "y = %time (x @ x, {items})[0]"),
+        ("y, z = %time x @ x, 1", "y, z = %time ((x @ x, 1), {items})[0]"),
+    ],
+)
+def test_a_magic_keeps_its_value(workspace, before, after):
+    calls = ["torch_xla.sync(wait=True)", "xm.wait_device_ops()"]
+    path = workspace.write("bench.ipynb", notebook(SET_UP, before))
+    assert workspace.run("--select", "XLA101", "--fix").status == 0
+    cell = "".join(json.loads(path.read_text())["cells"][1]["source"])
+    assert cell == after.format(lines="\n".join(calls), items=", ".join(calls))

@@ -131,11 +131,27 @@ def test_a_file_that_was_not_named_is_not_touched(workspace):
     assert path.read_text() == other.read_text() == "\nold\n" and "b.py" in reason
 
 
-def test_fixes_that_never_settle_change_nothing(workspace):
-    path = workspace.write("a.py", "\ntick\n")
-    outcome = fix_words(path, {"tick": "tock", "tock": "tick"})
-    assert path.read_text() == "\ntick\n"
-    assert "did not settle" in outcome.results.describe_crashes()[0]
+def test_a_fix_that_leaves_its_finding_is_taken_back_alone(workspace):
+    path = workspace.write("a.py", "\ntick\ndef f(): old\n")
+    outcome = fix_words(path, {"tick": "tock", "tock": "tick", "old": "fresh"})
+    assert path.read_text() == "import new\n\ntick\ndef f(): fresh\n"
+    ((finding, reason),) = outcome.refusals
+    assert (finding.span.start.row, outcome.fixed) == (3, 1) and "did not remove" in reason
+
+
+def test_so_is_one_that_keeps_bringing_new_findings(workspace):
+    path = workspace.write("a.py", "\ndef f():\n  old\ndef g():\n  grow\n")
+    outcome = fix_words(path, {"grow": "pass\n  grow", "old": "fresh"})
+    assert path.read_text() == "import new\n\ndef f():\n  fresh\ndef g():\n  grow\n"
+    ((_, reason),) = outcome.refusals
+    assert outcome.fixed == 1 and "brought a new XLA101" in reason
+
+
+def test_a_new_finding_that_is_fixed_in_turn_is_not_counted(workspace):
+    path = workspace.write("a.py", "\nfirst\n")
+    outcome = fix_words(path, {"first": "pass\nsecond", "second": "third"})
+    assert path.read_text() == "import new\n\npass\nthird\n"
+    assert (outcome.fixed, outcome.refusals) == (1, [])
 
 
 def test_a_file_that_changed_during_the_run_is_left_alone(workspace):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import importlib.util
 import os
 import subprocess
@@ -33,8 +34,15 @@ def prepare(scratch: Path) -> None:
         XLA_SAVE_TENSORS_FMT="text",
         XLA_COMPILATION_CACHE_SIZE="4096",
     )
+    use_quick_compiler()
+
+
+def use_quick_compiler() -> None:
     if os.environ.setdefault("PJRT_DEVICE", "CPU") == "CPU":
-        os.environ.update(TPU_SKIP_MDS_QUERY="1", XLA_FLAGS=_QUICK_COMPILER)
+        os.environ["TPU_SKIP_MDS_QUERY"] = "1"
+        # A release that does not know one of the flags aborts.
+        if importlib.metadata.version("torch_xla").startswith("2.9."):
+            os.environ["XLA_FLAGS"] = _QUICK_COMPILER
 
 
 def run_module(name: str, *argv: str, cwd: Path = REPOSITORY) -> subprocess.CompletedProcess[str]:

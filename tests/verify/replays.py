@@ -1,9 +1,11 @@
 """Run `--verify`, and compare its verdicts with the marks in a program."""
 
+import contextlib
 import importlib.util
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,10 @@ needs_xla = pytest.mark.skipif(
     importlib.util.find_spec("torch_xla") is None, reason="torch_xla is not installed"
 )
 cpu_only = pytest.mark.skipif(DEVICE != "CPU", reason="it sets up virtual CPU devices")
+needs_namespaces = pytest.mark.skipif(
+    subprocess.run("unshare -Urm true", shell=True, capture_output=True).returncode != 0,
+    reason="this system does not allow user namespaces",
+)
 
 
 def copy_fixture(workspace, name):
@@ -45,5 +51,21 @@ def only(verifications, code):
     return verification
 
 
-def is_running(pid):
-    return Path(f"/proc/{pid}").exists()
+def files(folder):
+    """What is in each file, link and folder."""
+    return {
+        path.relative_to(folder).as_posix(): (
+            path.readlink() if path.is_symlink() else path.is_dir() or path.read_bytes()
+        )
+        for path in folder.rglob("*")
+    }
+
+
+def processes(workspace):
+    """The command lines of what has been started, and is running, under the `marked` fixture."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"STARTED_IN={workspace.root}\0".encode() in (folder / "environ").read_bytes():
+                found.append((folder / "cmdline").read_bytes().replace(b"\0", b" ").decode())
+    return found

@@ -1,4 +1,4 @@
-"""The parts of the probes that need no torch: rewriting, and the overlay over checkpoints."""
+"""The parts of the probes that need no torch: rewriting, and the diversion of checkpoints."""
 
 import ast
 import os
@@ -106,15 +106,15 @@ def test_the_truth_of_a_test_is_taken_once_and_inside_its_probe():
     assert recorder.events == ["enter", "read", "leave"]
 
 
-def under_the_overlay(tmp_path, program):
+def with_diversion(tmp_path, program):
     (tmp_path / "work/run").mkdir(parents=True)
     for name in ("a.pt", "b.pt", "run/model.bin", "run/config.json"):
         (tmp_path / "work" / name).write_text("old")
     (tmp_path / "work/latest").symlink_to("a.pt")
     before = snapshot(tmp_path / "work")
     head = (
-        "from xlalint.verify.probes.overlay import Overlay\n"
-        f"Overlay({str(tmp_path / 'mirror')!r}).install()\n"
+        "from xlalint.verify.probes.diversion import Diversion\n"
+        f"Diversion({str(tmp_path / 'mirror')!r}).install()\n"
         "import glob, os, shutil\nfrom pathlib import Path\n"
     )
     command = [sys.executable, "-c", head + textwrap.dedent(program)]
@@ -148,14 +148,14 @@ def snapshot(folder):
     ],
 )
 def test_the_program_sees_its_changes_and_the_disk_does_not(tmp_path, program):
-    before, after = under_the_overlay(tmp_path, program)
+    before, after = with_diversion(tmp_path, program)
     assert after == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="--verify needs Linux")
 def test_other_files_are_really_written(tmp_path):
     program = "open('log', 'w').write('1'); os.rename('log', 'log.txt'); open('new.bin', 'w')"
-    before, after = under_the_overlay(tmp_path, program)
+    before, after = with_diversion(tmp_path, program)
     assert after == {**before, "log.txt": "1", "new.bin": ""}
 
 
@@ -164,5 +164,5 @@ def test_a_checkpoint_in_shared_memory_is_no_device(tmp_path):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         checkpoint = Path(folder, "model.pt")
         checkpoint.write_text("old")
-        under_the_overlay(tmp_path, f"open('{checkpoint}', 'a').write('er')")
+        with_diversion(tmp_path, f"open('{checkpoint}', 'a').write('er')")
         assert checkpoint.read_text() == "old"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -109,7 +110,7 @@ def test_a_crash_gives_the_programs_own_traceback_and_keeps_earlier_verdicts(wor
     assert status == 1
 
 
-def test_a_notebook_is_replayed_without_its_shell_lines(workspace):
+def test_a_notebook_is_replayed_without_its_shell_lines(workspace, home):
     cells = (
         "!touch from_the_shell\n" + SET_UP,
         "md:Timings",
@@ -119,7 +120,8 @@ def test_a_notebook_is_replayed_without_its_shell_lines(workspace):
         TIMER,
     )
     workspace.write("bench.ipynb", notebook(*cells))
-    result = workspace.run("--verify", "--select", "XLA101", "--output-format", "json", ".")
+    flags = ("--verify", "--no-overlay", "--select", "XLA101", "--output-format", "json")
+    result = workspace.run(*flags, ".")
     found = {each["cell"]: each["verification"] for each in json.loads(result.out)}
     assert {cell: each["verdict"] for cell, each in found.items()} == {
         3: "confirmed",
@@ -142,6 +144,9 @@ def test_the_table_and_the_page(workspace):
     page = (workspace.root / "report.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
     assert "<script" not in page
+    assert "xlalint --verify --report report.html bench.py" in page
+    for report in (result.out, page):
+        assert re.search(r"Ran `python bench.py` at \d{4}-\d\d-\d\dT", report)
     assert all(heading in page for heading in ("<h3>Time<", "<h3>Timeline<", 'class="added"'))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import libcst as cst
 
 from xlalint.analysis.facts import BarrierKind, ReadKind, Shape, Weight, Work
+from xlalint.analysis.history import Draw, Update
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.store import Cell
 from xlalint.analysis.values import (
@@ -87,6 +88,7 @@ def update(m: Machine, node: cst.CSTNode, target: Tensor, result: Value) -> Tens
     """An in-place op. Views are not followed, so one may keep this work alive unseen."""
     if isinstance(result, Tensor) and result.on_xla and target.on_xla:
         lineage = result.lineage.value
+        m.history.events.append(Update(target))
         m.store.set(target.shared or target.lineage, lineage)
         if not target.unshared:
             m.timeline.liveness.escaped |= lineage.graph
@@ -122,8 +124,13 @@ def batch(m: Machine) -> Tensor:
 
 def draw(m: Machine, node: cst.CSTNode) -> None:
     """Random numbers made on the device depend on a seed that each draw advances."""
+    may_draw(m)
     for one in m.passes:
         one.loop.draws = one.loop.draws or m.place(node)
+
+
+def may_draw(m: Machine) -> None:
+    m.history.events.append(Draw())
 
 
 def keep(m: Machine, values: Iterable[Value]) -> None:
@@ -172,6 +179,7 @@ def read(
 
 def barrier(m: Machine, node: cst.CSTNode, kind: BarrierKind, *, dispatches: bool = False) -> None:
     m.touch_xla()
+    m.note_runtime_use()
     fact = m.timeline.barrier(m.place(node), kind, dispatches=dispatches)
     if m.closures.value:
         fact.previous = None  # it has the closures to run
@@ -205,6 +213,8 @@ def blur(m: Machine, node: cst.CSTNode, given: Iterable[Value] = ()) -> None:
         for part in within(value)
     )
     m.timeline.blur(m.place(node), given_tensors=could_warm_up)
+    if could_warm_up:
+        may_draw(m)
 
 
 def note_training(m: Machine, node: cst.CSTNode) -> None:

@@ -9,10 +9,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from xlalint.analysis.places import Loop, Pass, Place
 from xlalint.models.torch import FORWARD
 from xlalint.source.tree import ParsedFile, Site
+
+if TYPE_CHECKING:
+    from xlalint.analysis.history import History
 
 Shape = tuple[int | None, ...]
 FEW_OPS = 12
@@ -169,6 +173,7 @@ class Facts:
     """All that was learnt from one entry file and the code that it reaches."""
 
     entry: ParsedFile
+    history: History
     timers: list[Timer] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     barriers: list[Barrier] = field(default_factory=list)

@@ -55,6 +55,9 @@ class Ledger:
     def costly(self) -> int:
         return self.computed | self._by_weight[Weight.FACTORY]
 
+    def first(self, bits: int) -> Work | None:
+        return self.last(bits & -bits)
+
     def last(self, bits: int) -> Work | None:
         return self.entries[bits.bit_length() - 1] if bits else None
 

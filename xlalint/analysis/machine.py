@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import libcst as cst
 
 from xlalint.analysis.facts import Facts
+from xlalint.analysis.history import DeviceEvidence, History, State, Visit
 from xlalint.analysis.places import Call, Guard, Pass, Place
 from xlalint.analysis.store import Cell, Changes, Store, either, union
 from xlalint.analysis.timeline import Timeline
@@ -31,6 +32,7 @@ from xlalint.source.model import Source
 from xlalint.source.tree import ParsedFile, Site
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _EXPRESSIONS: dict[type, Callable[[Machine, Any], Value]] = {}
 _STATEMENTS: dict[type, Callable[[Machine, Any], None]] = {}
@@ -149,7 +151,8 @@ class Machine:
         self.importer = importer
         self.assume_xla = options.assume_xla
         self.declared = catalog.declared(options)
-        self.facts = Facts(entry)
+        self.history = History()
+        self.facts = Facts(entry, self.history)
         self.store = Store()
         self.timeline = Timeline(self.store, self.facts, self._roots)
         self.modules: dict[object, Scope] = {}
@@ -163,11 +166,13 @@ class Machine:
         self.closures: Cell[tuple[Closure, ...]] = Cell((), union)
         self.hooks: Cell[tuple[Hook, ...]] = Cell((), union)
         self.default_device_is_xla = Cell(False, either)
+        self.device_evidence = Cell(DeviceEvidence(), DeviceEvidence.__or__)
         self.log_level: int | None = None
         self.xla_events = 0
         self.networks_running = 0
         self.closures_running = 0
         self.regions_compiling = 0
+        self.spans_open = 0
         self.last_expression: Value = NONE
         self.open_timers: list[Reading] = []
 
@@ -195,8 +200,24 @@ class Machine:
                 self.execute(statement.body)
             elif handler := _STATEMENTS.get(type(statement)):
                 self.steps += 1
-                self.frame.statement = statement
-                handler(self, statement)
+                self.visit(statement, handler)
+
+    def visit(self, statement: cst.CSTNode, walk: Callable[[Machine, Any], T]) -> T:
+        """Walk one statement, and record the state around it."""
+        frame = self.frame
+        frame.statement = statement
+        if frame.user_site or frame.scope.file.is_sketch:
+            return walk(self, statement)
+        place, scope, before = self.place(statement), frame.scope, self._state()
+        result = walk(self, statement)
+        after = self._state() if self.alive else None
+        inside = (self.closures_running > 0, self.regions_compiling > 0, self.spans_open > 0)
+        self.history.visits[scope.file].append(Visit(place, scope, before, after, *inside))
+        return result
+
+    def _state(self) -> State:
+        history, evidence = self.history, self.device_evidence.value
+        return State(len(history.events), history.assignments, evidence, bool(self.closures.value))
 
     def call(self, callee: Value, arguments: Arguments, node: cst.CSTNode) -> Value:
         self.steps += 1
@@ -211,6 +232,18 @@ class Machine:
     def touch_xla(self) -> None:
         self.xla_events += 1
         self.facts.uses_xla = True
+
+    def note_device_request(self) -> None:
+        """A library's own choice of device is no evidence, since that depends on the machine."""
+        if not self.frame.user_site:
+            self.add_evidence(DeviceEvidence(requests=(self.place(self.frame.statement),)))
+
+    def note_runtime_use(self) -> None:
+        if not self.frame.user_site:
+            self.add_evidence(DeviceEvidence(uses=(self.place(self.frame.statement),)))
+
+    def add_evidence(self, evidence: DeviceEvidence) -> None:
+        self.store.set(self.device_evidence, self.device_evidence.value | evidence)
 
     def site(self, node: cst.CSTNode) -> Site:
         frame = self.frame
@@ -247,7 +280,7 @@ class Machine:
     def recording_apart(self) -> Iterator[Facts]:
         """Facts go to a record of their own, which counts only if the caller adds it."""
         facts = self.facts
-        self.facts = self.timeline.facts = Facts(facts.entry)
+        self.facts = self.timeline.facts = Facts(facts.entry, self.history)
         try:
             yield self.facts
         finally:

@@ -29,6 +29,7 @@ def memoised(
     if key in m.idle_calls:
         result, unresolved = m.idle_calls[key]
         m.timeline.stir()
+        m.history.note_escape([function], "")
         if unresolved:
             device.blur(m, node)
         return Unknown("", result.inert, result.varies) if isinstance(result, Unknown) else result

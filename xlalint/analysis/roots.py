@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.facts import Facts
+from xlalint.analysis.history import End
 from xlalint.analysis.language import attributes, definitions, functions, modules
 from xlalint.analysis.machine import Frame, Machine
 from xlalint.analysis.values import Arguments, Bound, Class, Function, Generator, Method, Value
@@ -22,6 +23,7 @@ def end_root(m: Machine) -> None:
     m.alive, m.guards = True, ()
     device.run_closures(m, m.frame.statement)
     m.timeline.end_root()
+    m.history.events.append(End())
     if m.cut_short:
         reason = "the analysis reached its limit here, and did not follow deeper calls"
         m.facts.silences.append((m.cut_short, reason))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import and_, or_
 
 from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Read, ReadKind, Weight, Work
+from xlalint.analysis.history import Launched, Traced
 from xlalint.analysis.ledger import Ledger, below
 from xlalint.analysis.liveness import Liveness
 from xlalint.analysis.places import Over, Place
@@ -107,6 +108,8 @@ class Timeline:
         for tensor in inputs:
             ancestry |= self.lineage(tensor).ancestry
         self._note_growth(work.place, graph & ~self._launched.value)
+        oldest = self.ledger.first(graph & self.ledger.computed)
+        self.facts.history.events.append(Traced(work, oldest))
         bit = self.ledger.add(work)
         self._add(self._pending, bit)
         self._stretch.note_work(bit, ancestry)
@@ -140,6 +143,7 @@ class Timeline:
         live = self._pending.value & ~self.liveness.dead(self._pending.value)
         barrier = self._describe_barrier(place, kind, live, dispatches=dispatches)
         self.facts.barriers.append(barrier)
+        self.facts.history.events.append(Launched(barrier))
         repeated = live & self._done.value & ~self._blurred.value
         is_asked = repeated or self._stretch.copies.value
         held = self._held(self._pending.value & ~self._launched.value) if is_asked else 0

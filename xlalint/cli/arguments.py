@@ -62,6 +62,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     given = {name for name, value in vars(arguments).items() if value != parser.get_default(name)}
     _check_combinations(arguments, given)
     mistakes.check_meant_as_paths(arguments.paths)
+    arguments.argv = list(argv)  # for the report of `--verify`
     return arguments
 
 
@@ -93,7 +94,7 @@ def _check_combinations(arguments: argparse.Namespace, given: set[str]) -> None:
                 raise UsageError(f"{_spelling(job)} cannot be used with {_spelling(other)}")
     if arguments.stdin and set(arguments.paths) - {_STDIN}:
         raise UsageError("give either paths or standard input, not both")
-    for name in ("python", "device", "report", "time_limit"):
+    for name in ("python", "device", "report", "time_limit", "no_overlay"):
         if name in given and not arguments.verify:
             raise UsageError(f"{_spelling(name)} needs --verify")
     if arguments.statistics and arguments.output_format not in ("full", "concise", "json"):

@@ -34,8 +34,8 @@ class Output:
         self._source_owns_stdout = arguments.stdin and arguments.fix
         self.has_complained = False
 
-    def report(self, results: Results, fixed: int | None) -> None:
-        """`fixed` is None unless fixes were asked for. Raises UsageError."""
+    def report(self, results: Results, fixed: str | None) -> None:
+        """`fixed` says what was fixed, if fixes were asked for. Raises UsageError."""
         arguments = self._arguments
         context = self._context()
         text = self._render(results.findings, context)
@@ -79,6 +79,22 @@ class Output:
     def refusals(self, refusals: Sequence[tuple[Finding, str]], outcome: str) -> None:
         for finding, reason in refusals:
             streams.say(f"{display_place(finding.span)}: {finding.code} {outcome}: {reason}")
+
+    def unfixed(self, refusals: Sequence[tuple[Finding, str]], results: Results) -> None:
+        """Say what `--fix` or `--diff` has left, and why, unless the report will."""
+        arguments = self._arguments
+        reasons = dict(refusals)
+        if (arguments.diff or arguments.output_format == "concise") and not arguments.quiet:
+            for finding in results.findings:
+                if finding.fix and finding.fix.reason and not arguments.unsafe_fixes:
+                    reasons[finding] = f"the fix is unsafe: {finding.fix.reason}"
+                elif finding.no_fix_reason:
+                    reasons[finding] = finding.no_fix_reason
+        in_order = [(one, reasons[one]) for one in results.findings if one in reasons]
+        self.refusals(in_order, "was not fixed")
+        if results.baselined:
+            old = count(results.baselined, "old finding")
+            self.remark(f"Left {old} in the baseline unfixed: `--no-baseline` fixes those too.")
 
     def remark(self, message: str) -> None:
         if not self._arguments.quiet:

@@ -86,18 +86,20 @@ class Run:
         lint = functools.partial(self._lint, targets)
         outcome = fix_all(lint, self._linter, self._draft, unsafe=arguments.unsafe_fixes)
         self._output.diagnose(outcome.results)
-        self._output.refusals(outcome.refusals, "was not fixed")
+        self._output.unfixed(outcome.refusals, outcome.results)
         changes = self._draft.changes()
+        fixed = count(outcome.fixed, "finding")
+        them = "it" if outcome.fixed == 1 else "them"
+        too = f", and {outcome.gone_too} more with {them}" if outcome.gone_too else ""
         if arguments.diff:
             self._output.patch("".join(map(unified_diff, changes)))
-            fixes = count(outcome.fixed, "finding")
-            self._output.remark(f"Would fix {fixes} in {count(len(changes), 'file')}.")
+            self._output.remark(f"Would fix {fixed} in {count(len(changes), 'file')}{too}.")
             return bool(changes)
         if self._stdin:
             streams.write_bytes(self._draft.read(self._stdin))
         elif not self._save():
             return True
-        failed = self._report(outcome.results, outcome.fixed)
+        failed = self._report(outcome.results, f"Fixed {fixed}{too}." if changes else "")
         return failed or (arguments.exit_non_zero_on_fix and bool(changes))
 
     def _add_noqa(self, targets: Discovery) -> bool:
@@ -125,6 +127,6 @@ class Run:
             self._output.complain(failure)
         return not failures
 
-    def _report(self, results: Results, fixed: int | None) -> bool:
+    def _report(self, results: Results, fixed: str | None) -> bool:
         self._output.report(results, fixed)
         return any(finding.fails for finding in results.findings)

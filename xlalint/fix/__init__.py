@@ -48,10 +48,10 @@ def defer_read(facts: Facts, read: Read) -> Repair:
     return reads.defer_read(facts, read)
 
 
-def remove_barrier(facts: Facts, barrier: Barrier, *, safe: bool) -> Repair:
+def remove_barrier(facts: Facts, barrier: Barrier, *, doubt: str = "") -> Repair:
     from xlalint.fix import barriers
 
-    return barriers.remove_barrier(facts, barrier, safe)
+    return barriers.remove_barrier(facts, barrier, doubt)
 
 
 def add_barrier(facts: Facts, loop: Loop) -> Repair:

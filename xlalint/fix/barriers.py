@@ -11,34 +11,75 @@ from xlalint.analysis.places import Loop
 from xlalint.findings import Edit, Fix
 from xlalint.fix import guards
 from xlalint.fix.document import Document, find
-from xlalint.fix.edits import insert_after, insert_before, remove_statement, replace_node
-from xlalint.fix.imports import is_barrier
+from xlalint.fix.edits import (
+    comment_above,
+    insert_after,
+    insert_before,
+    remove_statement,
+    replace_node,
+)
+from xlalint.fix.imports import is_barrier, real_target
 from xlalint.fix.nodes import LOOPS, callee_name
-from xlalint.fix.ranks import is_under_rank_test, require_every_rank
+from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix, unless_impossible
+from xlalint.fix.safety import Action, judged
 from xlalint.fix.spelling import Speller
 from xlalint.models import spellings
 
+_NOT_ON_ITS_OWN = "the barrier is not a statement of its own"
+
 
 @unless_impossible
-def remove_barrier(facts: Facts, barrier: Barrier, safe: bool) -> Fix:
-    site = barrier.place.site
-    require_every_rank(other.place for other in facts.barriers if other.place.site == site)
-    if barrier.previous:  # without this one, the ranks that miss that one would have none
-        require_every_rank([barrier.previous.place])
-    document, call = find(site)
-    if not isinstance(call, ast.Call) or is_under_rank_test(document, call):
-        raise NoFix
-    safe = safe and not _is_in_a_helper(barrier, document, call)
-    if callee_name(call) == spellings.OPTIMIZER_STEP:
-        edit = _without_barrier_argument(document, call)
-        return Fix(f"remove `{spellings.OPTIMIZER_BARRIER_KEYWORD}=True`", safe, (edit,))
+def remove_barrier(facts: Facts, barrier: Barrier, doubt: str) -> Fix:
+    document, call = find(barrier.place.site)
+    if not isinstance(call, ast.Call):
+        raise NoFix(_NOT_ON_ITS_OWN)
     statement = document.statement(call)
-    is_alone = isinstance(statement, ast.Expr) and statement.value is call
-    if barrier.place.implicit or not is_alone:
-        raise NoFix
-    edit = remove_statement(document, _with_its_guard(document, statement))
-    return Fix("remove the barrier", safe, (edit,))
+    point = Point(facts, document, statement, Side.BEFORE)
+    doubts = [doubt, _doubt_about_previous(point, barrier)]
+    if _is_in_a_helper(barrier, document, call):
+        doubts.append("other programs may call this function and need the barrier")
+    if not real_target(document, call.func):
+        doubts.append(f"`{ast.unparse(call.func)}` may do more than make a barrier")
+    if callee_name(call) == spellings.OPTIMIZER_STEP:
+        message = f"remove `{spellings.OPTIMIZER_BARRIER_KEYWORD}=True`"
+        edit = _without_barrier_argument(document, call)
+    elif isinstance(statement, ast.Expr) and statement.value is call and not barrier.place.implicit:
+        message = "remove the barrier"
+        whole = _with_its_guard(document, statement)
+        edit = remove_statement(document, whole)
+        if _has_own_comment(document, whole):
+            doubts.append("the comment above it would be left behind")
+    else:
+        raise NoFix(_NOT_ON_ITS_OWN)
+    return judged(message, [edit], point, Action.REMOVE_BARRIER, doubts)
+
+
+def _doubt_about_previous(point: Point, barrier: Barrier) -> str:
+    """The barrier that makes it needless may be skipped on a path that was not walked."""
+    previous = barrier.previous
+    if previous is None:
+        return ""
+    if previous.place.on_some_ranks:
+        raise NoFix("some ranks miss the barrier before it")
+    moments = [one for one in point.moments if one.place.calls == barrier.place.calls]
+    if any(point.is_preceded_by(previous.place, moment, _with_its_work) for moment in moments):
+        return ""
+    return "the barrier before it may not run on every path"
+
+
+def _with_its_work(document: Document, barrier: ast.stmt) -> list[ast.stmt]:
+    """A barrier, and the device tests and loops around it, which skip it only with the work."""
+    outer = document.parent(barrier)
+    if isinstance(outer, ast.If):
+        is_harmless = guards.is_device_test(outer.test)
+    else:
+        is_harmless = isinstance(outer, LOOPS) and not any(
+            isinstance(node, ast.Break | ast.Continue) for node in ast.walk(outer)
+        )
+    if isinstance(outer, (ast.If, *LOOPS)) and is_harmless and barrier in outer.body:
+        return [barrier, *_with_its_work(document, outer)]
+    return [barrier]
 
 
 def _is_in_a_helper(barrier: Barrier, document: Document, call: ast.Call) -> bool:
@@ -49,6 +90,13 @@ def _is_in_a_helper(barrier: Barrier, document: Document, call: ast.Call) -> boo
     if not place.step or place.step.loop.site.file is not place.site.file:
         return bool(place.calls)
     return document.scope(find(place.step.loop.site)[1]) is not document.scope(call)
+
+
+def _has_own_comment(document: Document, statement: ast.stmt) -> bool:
+    """One that speaks of the barrier, or has nothing else to introduce."""
+    comment = comment_above(document, statement)
+    is_last = document.neighbour(statement, 1) is None
+    return bool(comment) and (is_last or bool(spellings.BARRIER_WORDS.search(comment)))
 
 
 def _with_its_guard(document: Document, statement: ast.stmt) -> ast.stmt:
@@ -74,7 +122,7 @@ def _without_barrier_argument(document: Document, call: ast.Call) -> Edit:
     argument = keyword or next(iter(call.args[1:2]), None)
     value = keyword.value if keyword else argument
     if argument is None or not isinstance(value, ast.Constant):
-        raise NoFix  # the caller decides
+        raise NoFix("the caller decides whether it makes a barrier")
     index = arguments.index(argument)
     gap = (
         document.between(document.end(arguments[index - 1]), document.start(argument))
@@ -86,24 +134,25 @@ def _without_barrier_argument(document: Document, call: ast.Call) -> Edit:
     return Edit(replace(document.span(argument), start=document.span(arguments[index - 1]).end), "")
 
 
-@unless_impossible
-def add_barrier(facts: Facts, loop: Loop) -> Fix:
-    require_every_rank(other.place for other in facts.loops if other.site == loop.site)
+def end_each_pass(facts: Facts, loop: Loop) -> Fix:
     document, node = find(loop.site)
-    if not isinstance(node, LOOPS) or is_under_rank_test(document, node):
-        raise NoFix
+    if not isinstance(node, LOOPS):
+        raise NoFix("the loop is inside an expression")
     # Only the top of the body is on every path to the next step.
     at_top = _has_continue(node.body) or isinstance(
         node.body[-1], ast.Return | ast.Break | ast.Raise
     )
     anchor = node.body[0 if at_top else -1]
     if is_barrier(document, anchor):
-        raise NoFix  # it is there already
-    speller = Speller(document, anchor, loop.place)
+        raise NoFix("a barrier is there already")
+    speller = Speller(Point(facts, document, anchor, Side.BEFORE if at_top else Side.AFTER))
     edits = (insert_before if at_top else insert_after)(
         document, anchor, speller.code(speller.barrier())
     )
-    return Fix("add a barrier to each step", True, tuple(edits))
+    return speller.fix("add a barrier to each step", edits)
+
+
+add_barrier = unless_impossible(end_each_pass)
 
 
 def _has_continue(nodes: Iterable[ast.AST]) -> bool:

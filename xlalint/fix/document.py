@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from xlalint.findings import Position, Span
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, SCOPES, Node
 from xlalint.fix.refusal import NoFix
-from xlalint.source.positions import text_range
+from xlalint.source.positions import statement_start, text_range
 from xlalint.source.tree import ParsedFile, Site
 
 Answer = TypeVar("Answer")
@@ -35,8 +35,25 @@ class Document:
         while inner := next(self._around(found, start, end), None):
             found = inner
         if not isinstance(found, Node):
-            raise NoFix
+            raise NoFix("the file has syntax that is newer than this Python")
         return found
+
+    @functools.cached_property
+    def statements(self) -> dict[Position, ast.stmt]:
+        """By where they start."""
+        return {self.start(node): node for node in self.nodes if isinstance(node, ast.stmt)}
+
+    @functools.cached_property
+    def star_imports(self) -> list[ast.ImportFrom]:
+        imports = (node for node in self.nodes if isinstance(node, ast.ImportFrom))
+        return [each for each in imports if each.names[0].name == "*"]
+
+    def describe(self, node: Node, seen_from: Document) -> str:
+        """`line 3`, `line 3 of cell 2` or `line 3 of train.py`."""
+        span = self.span(node)
+        cell = f" of cell {span.cell}" if span.cell else ""
+        file = "" if self is seen_from else f" of {span.path.name}"
+        return f"line {span.start.row}{cell}{file}"
 
     def _around(self, node: ast.AST, start: Position, end: Position) -> Iterator[Node]:
         for child in ast.iter_child_nodes(node):
@@ -132,6 +149,10 @@ class Document:
             if not isinstance(getattr(node, "ctx", None), ast.Load):
                 for name in _identifiers(node):
                     found.setdefault((self.scope(node), name), []).append(node)
+        for (scope, name), binders in list(found.items()):
+            if scope is not self.tree and any(isinstance(one, ast.Global) for one in binders):
+                others = (one for one in binders if not isinstance(one, ast.Global))
+                found.setdefault((self.tree, name), []).extend(others)
         return found
 
     def binders(self, name: str, at: ast.AST) -> list[ast.AST]:
@@ -158,7 +179,9 @@ def _identifiers(node: ast.AST) -> list[str]:
         return [node.asname or node.name.partition(".")[0]]
     if isinstance(node, ast.Global):
         return node.names
-    return [node.name] if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else []
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)):
+        return [node.name] if node.name else []
+    return []
 
 
 _documents: weakref.WeakKeyDictionary[ParsedFile, Document] = weakref.WeakKeyDictionary()
@@ -172,9 +195,17 @@ def document_of(file: ParsedFile) -> Document:
 
 def find(site: Site) -> tuple[Document, Node]:
     if site.file.is_sketch:
-        raise NoFix
+        raise NoFix("it happens inside a library")
     document = document_of(site.file)
     return document, document.node_at(*text_range(site))
+
+
+def find_statement(site: Site) -> tuple[Document, ast.stmt]:
+    """Much cheaper than `find`."""
+    document, start = document_of(site.file), statement_start(site)
+    if start not in document.statements:
+        raise NoFix("the file has syntax that is newer than this Python")
+    return document, document.statements[start]
 
 
 def once_per_document(ask: Callable[[Document], Answer]) -> Callable[[Document], Answer]:

@@ -8,8 +8,11 @@ from dataclasses import dataclass, replace
 
 from xlalint.findings import Edit, Position, Span
 from xlalint.fix.document import Document, once_per_document
-from xlalint.fix.nodes import Node
+from xlalint.fix.nodes import Node, callee_name, magic_marker
 from xlalint.fix.refusal import NoFix
+from xlalint.models import spellings
+
+_NO_ROOM = "no statement can go there"
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,10 @@ class Code:
             body = [f"if {self.guard}:", *(unit + line for line in body)]
         return [indent + line for line in (*self.before, *body)]
 
-    def unguarded(self) -> Code:
-        """For a place next to another call to torch_xla, which shows that none is needed."""
-        return replace(self, guard=None)
-
     def expressions(self) -> str:
         """The calls as items of a tuple, for a place where no statement can go."""
         if self.local_imports:
-            raise NoFix
+            raise NoFix("it needs an import of torch_xla, which cannot go inside an expression")
         calls = ", ".join(self.statements)
         return calls if self.guard is None else f"{self.guard} and ({calls})"
 
@@ -48,6 +47,19 @@ class Code:
 def replace_node(document: Document, node: Node, text: str) -> Edit:
     _check_f_strings(document, node, text)
     return Edit(document.span(node), text)
+
+
+def replace_with_name(document: Document, node: ast.expr, name: str) -> Edit:
+    """`(a + b).item()` becomes `name.item()`."""
+    edit = replace_node(document, node, name)
+    span, parent = edit.span, document.parent(node)
+    if isinstance(parent, ast.Attribute):
+        before, after = _text_before(document, span), _text_after(document, span)
+        if before.endswith("(") and after.startswith(")") and not before[-2:-1].isalnum():
+            start = replace(span.start, column=span.start.column - 1)
+            end = replace(span.end, column=span.end.column + 1)
+            return Edit(replace(span, start=start, end=end), name)
+    return edit
 
 
 def surround(document: Document, node: Node, before: str, after: str) -> list[Edit]:
@@ -66,13 +78,13 @@ def _check_f_strings(document: Document, node: Node, added: str) -> None:
             assert isinstance(literal, ast.JoinedStr)
             rest = document.between(document.end(outer.value), document.end(literal))
             if rest.lstrip(") \t\n").startswith("=") or document.text(literal)[-1] in added:
-                raise NoFix
+                raise NoFix("the edit would change or break an f-string")
 
 
 def insert_before(document: Document, statement: ast.stmt, code: Code) -> list[Edit]:
     span = document.span(statement)
     if document.text(statement).startswith("elif") or getattr(statement, "decorator_list", None):
-        raise NoFix
+        raise NoFix(_NO_ROOM)
     if not _begins_a_line(document, span):
         return [*code.needs, Edit(_at(span, span.start), f"{code.on_one_line()}; ")]
     return insert_above(document, span, code)
@@ -82,31 +94,46 @@ def insert_above(document: Document, span: Span, code: Code) -> list[Edit]:
     """Above a line, and above the comment that introduces it."""
     lines, row = document.source.lines(span.cell), span.start.row
     if document.source.is_cell_magic(span.cell, row):
-        raise NoFix
+        raise NoFix("nothing can go above a cell magic")
     indent = _indentation(lines[row - 1])
-    while row > 2 and _is_comment(lines, row - 1, indent):
-        row -= 1
     text = "".join(f"{line}\n" for line in code.lines(indent, indent_unit(document)))
-    return [*code.needs, Edit(_at(span, Position(row, 1)), text)]
+    return [*code.needs, Edit(_at(span, Position(_top_of_comment(lines, row), 1)), text)]
+
+
+def is_displayed(document: Document, statement: ast.stmt) -> bool:
+    """Whether it ends a notebook's cell, which then shows its value."""
+    block = document.block(statement)
+    markers = map(magic_marker, block[block.index(statement) + 1 :])
+    return next((each for each in markers if each != "stop_time"), "") == "display"
 
 
 def insert_after(document: Document, statement: ast.stmt, code: Code) -> list[Edit]:
+    if is_displayed(document, statement) and callee_name(statement) not in spellings.BARRIER_CALLS:
+        raise NoFix("it would hide the cell's value")
     span = document.span(statement)
     rest = _text_after(document, span).strip()
     if not _begins_a_line(document, span) or (rest.rstrip(";") and not rest.startswith("#")):
         if hasattr(statement, "body"):
-            raise NoFix
+            raise NoFix(_NO_ROOM)
         return [*code.needs, Edit(_at(span, span.end), f"; {code.on_one_line()}")]
     lines = code.lines(_text_before(document, span), indent_unit(document))
     end = Position(span.end.row, span.end.column + len(_text_after(document, span)))
     return [*code.needs, Edit(_at(span, end), "".join(f"\n{line}" for line in lines))]
 
 
+def comment_above(document: Document, statement: ast.stmt) -> str:
+    span = document.span(statement)
+    lines, row = document.source.lines(span.cell), span.start.row
+    return "\n".join(lines[_top_of_comment(lines, row) - 1 : row - 1])
+
+
 def remove_statement(document: Document, statement: ast.stmt) -> Edit:
     """Its comments stay, on lines of their own. It must hold no string with a `#`."""
     span = document.span(statement)
     before, after = _text_before(document, span), _text_after(document, span)
-    if len(document.block(statement)) == 1:
+    is_alone = len(document.block(statement)) == 1
+    uncovers = isinstance(document.neighbour(statement, -1), ast.Expr)
+    if is_alone or (uncovers and is_displayed(document, statement)):
         return Edit(span, "pass")
     if after.lstrip().startswith(";") and after.lstrip("; \t")[:1] not in ("", "#"):
         width = len(after) - len(after.lstrip("; \t"))
@@ -131,6 +158,14 @@ def indent_unit(document: Document) -> str:
             first = document.start(body[0])
             return _indentation(document.between(Position(first.row, 1), first)) or "    "
     return "    "
+
+
+def _top_of_comment(lines: Sequence[str], row: int) -> int:
+    """The first row of the comment that introduces a line, or else the line's own."""
+    indent = _indentation(lines[row - 1])
+    while row > 2 and _is_comment(lines, row - 1, indent):
+        row -= 1
+    return row
 
 
 def _is_comment(lines: Sequence[str], row: int, indent: str) -> bool:

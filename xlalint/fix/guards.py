@@ -1,16 +1,157 @@
-"""Find the condition under which a file calls torch_xla, so that new calls keep to it."""
+"""The test that new calls go under, so that a run on another device does not make them."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator
 
-from xlalint.fix.document import Document, once_per_document
-from xlalint.fix.imports import Import, dotted_target, xla_imports
-from xlalint.fix.nodes import FUNCTIONS, Node
-from xlalint.models import spellings
+from xlalint.analysis.history import History
+from xlalint.analysis.places import Place
+from xlalint.analysis.values import Scope, Tensor, Value, names_xla
+from xlalint.fix import flow
+from xlalint.fix.document import Document, find_statement
+from xlalint.fix.imports import dotted_target, real_target
+from xlalint.fix.nodes import callee_name
+from xlalint.fix.points import Moment, Point
+from xlalint.models import spellings, torch, torch_xla
+from xlalint.models.api import Effect
+from xlalint.models.vocabulary import XLA_DEVICE_STRING
+
+_STARTS_THE_RUNTIME = frozenset(
+    {Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.DEVICE_LOADER, Effect.UPLOAD}
+    | {Effect.BARRIER, Effect.WAIT, Effect.COMPILE}
+)
+_MAX_STEPS_BACK = 6
+
+
+def runtime_is_running(point: Point) -> bool:
+    """Whether every run has started torch_xla by then, so that new calls need no guard."""
+    return all(
+        any(
+            _starts_runtime(place) and point.is_preceded_by(place, moment)
+            for place in (*moment.earliest.device.requests, *moment.earliest.device.uses)
+        )
+        for moment in point.moments
+    )
+
+
+def _starts_runtime(place: Place) -> bool:
+    document, statement = find_statement(place.site)
+    for node in flow.head(statement):
+        if isinstance(node, ast.Call) and not flow.is_conditional(document, node):
+            api = torch_xla.TABLE.get(real_target(document, node.func))
+            if api and api.effect in _STARTS_THE_RUNTIME:
+                return True
+            if any(_is_literally_xla(document, each) for each in _devices_given(node)):
+                return True
+    return False
+
+
+def _devices_given(call: ast.Call) -> list[ast.expr]:
+    named = [each.value for each in call.keywords if each.arg == torch.DEVICE_KEYWORD]
+    return named + (call.args[:1] if callee_name(call) == "to" else [])
+
+
+def _is_literally_xla(document: Document, device: ast.expr | None) -> bool:
+    """`"xla"` or `torch.device("xla")`, or a variable that is given nothing else."""
+    if isinstance(device, ast.Name) and len(binders := document.binders(device.id, device)) == 1:
+        device = flow.assigned_value(document, binders[0])
+    if isinstance(device, ast.Call) and callee_name(device) == torch.DEVICE_KEYWORD:
+        device = next(iter(device.args), None)
+    return isinstance(device, ast.Constant) and bool(XLA_DEVICE_STRING.fullmatch(str(device.value)))
+
+
+def device_tests(point: Point) -> Iterator[tuple[str, str]]:
+    """The tests that are valid there and true just on XLA, best first, with their variables."""
+    tensors = _tensor_variables(point)
+    document, at = point.document, point.statement
+    sure = [name for name in tensors if _is_tensor(document, name, at, point.is_after)]
+    yield from ((spellings.TENSOR_TEST.format(name), name) for name in sure)
+    if not document.binders("getattr", at):
+        yield from ((spellings.OBJECT_TEST.format(name), name) for name in tensors)
+    if not document.binders("str", at):
+        yield from ((spellings.DEVICE_TEST.format(name), name) for name in _device_variables(point))
+
+
+def value_at(history: History, moment: Moment, dotted_name: str) -> Value | None:
+    """What the analysis had last assigned to a variable, or to an attribute of one."""
+    name, *attributes = dotted_name.split(".")
+    scope: Scope | None = moment.visit.scope
+    while scope and name not in scope.variables:
+        scope = scope.parent
+    value = history.value_of(scope.variables[name], moment.earliest) if scope else None
+    for attribute in attributes:
+        cell = (getattr(value, "attributes", None) or {}).get(attribute)
+        value = history.value_of(cell, moment.earliest) if cell else None
+    return value
+
+
+def _tensor_variables(point: Point) -> list[str]:
+    """Those that hold a tensor whenever the point is reached, the latest on the device first."""
+    made_at = {}
+    for name in point.moments[0].visit.scope.variables:
+        values = [value_at(point.program.history, moment, name) for moment in point.moments]
+        tensors = [one for one in values if type(one) is Tensor and not (one.bundle or one.vague)]
+        on_device = [one.made_at for one in tensors if one.on_xla]
+        if on_device and len(tensors) == len(values) and _is_bound(point, name):
+            made_at[name] = on_device[0]
+    return sorted(made_at, key=lambda name: -made_at[name])
+
+
+def _is_bound(point: Point, name: str) -> bool:
+    document, at = point.document, point.statement
+    owner = document.owner(name, at)
+    if owner is document.scope(at):
+        return flow.is_bound(document, name, at, after=point.is_after)
+    return owner is document.tree and flow.binds(document, document.tree.body, name)
+
+
+def _is_tensor(
+    document: Document, name: str, at: ast.stmt, after: bool, steps: int = _MAX_STEPS_BACK
+) -> bool:
+    """Whether it is torch's in every run. Another branch might have put a NumPy array there."""
+
+    def is_torchs(value: ast.expr | None, statement: ast.stmt) -> bool:
+        if isinstance(value, ast.Name):
+            return steps > 0 and _is_tensor(document, value.id, statement, False, steps - 1)
+        if isinstance(value, ast.BinOp):
+            return is_torchs(value.left, statement) or is_torchs(value.right, statement)
+        if not isinstance(value, ast.Call):
+            return False
+        if callee_name(value) == "to" or ast.unparse(value.func).startswith(f"{torch.PACKAGE}."):
+            return True
+        receiver = value.func.value if isinstance(value.func, ast.Attribute) else None
+        return any(is_torchs(each, statement) for each in (receiver, *value.args))
+
+    binders = flow.reaching_binders(document, name, at, after=after)
+    return bool(binders) and all(
+        is_torchs(flow.assigned_value(document, binder), document.statement(binder))
+        for binder in binders
+    )
+
+
+def _device_variables(point: Point) -> Iterator[str]:
+    """Those that this scope moves things to, and that name the XLA device at the point."""
+    document, at = point.document, point.statement
+    calls = (node for node in ast.walk(document.scope(at)) if isinstance(node, ast.Call))
+    for device in (each for call in calls for each in _devices_given(call)):
+        name = ast.unparse(device)
+        if not re.fullmatch(r"[\w.]+", name):
+            continue
+        if isinstance(device, ast.Name):
+            is_valid = _is_bound(point, name)
+        else:
+            is_valid = flow.dominates(document, document.statement(device), at)
+            is_valid &= not flow.is_conditional(document, device)
+        values = (value_at(point.program.history, moment, name) for moment in point.moments)
+        if is_valid and all(value and names_xla(value) for value in values):
+            yield name
+
+
+def is_device_test(test: ast.expr) -> bool:
+    """Whether it asks a tensor or a device, which unlike a flag cannot be out of date."""
+    return bool(spellings.ASKS_FOR_XLA.fullmatch(ast.unparse(test)))
 
 
 def is_xla_test(document: Document, test: ast.expr) -> bool:
@@ -21,9 +162,9 @@ def is_xla_test(document: Document, test: ast.expr) -> bool:
             return bool(dotted_target(document, test.left))
         return isinstance(test.ops[0], ast.Eq | ast.In) and any(map(_names_xla, sides))
     if isinstance(test, ast.Call):
-        if getattr(test.func, "attr", None) == "startswith":
+        if callee_name(test) == "startswith":
             return any(map(_names_xla, test.args))
-        return _is_xla_flag(test.func)
+        return is_device_test(test) or _is_xla_flag(test.func)
     return _is_xla_flag(test) or (
         isinstance(test, ast.Name) and bool(dotted_target(document, test))
     )
@@ -41,139 +182,3 @@ def _is_xla_flag(node: ast.expr) -> bool:
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name)).lower()))
     telling = words - spellings.FILLER_WORDS
     return bool(telling) and telling <= spellings.DEVICE_WORDS
-
-
-def _xla_tests(document: Document, test: ast.expr) -> Iterator[ast.expr]:
-    parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
-    return (part for part in parts if is_xla_test(document, part))
-
-
-def is_guarded(document: Document, at: Node) -> bool:
-    inner: ast.AST = at
-    for outer in document.ancestors(at):
-        if (
-            isinstance(outer, ast.If)
-            and inner in outer.body
-            and any(_xla_tests(document, outer.test))
-        ):
-            return True
-        inner = outer
-    return False
-
-
-def is_certain(document: Document, statement: ast.stmt, at: Node) -> bool:
-    """Whether an import is in no branch that can be skipped on the way to a node."""
-    home = document.parent(statement)
-    if home is document.scope(statement) or isinstance(home, ast.With):
-        return True
-    if isinstance(home, ast.Try) and all(map(_gives_up, home.handlers)):
-        return document.parent(home) is document.scope(home)
-    return any(document.is_within(at, sibling) for sibling in document.block(statement))
-
-
-def has_run(document: Document, statement: ast.stmt, at: Node) -> bool:
-    """Whether an import has run whenever a node does."""
-    return statement.lineno < at.lineno and is_certain(document, statement, at)
-
-
-def _gives_up(handler: ast.ExceptHandler) -> bool:
-    last = handler.body[-1]
-    return isinstance(last, ast.Raise) or ast.unparse(last).startswith(("sys.exit(", "exit("))
-
-
-def file_guard(document: Document, at: Node) -> str | None:
-    """The nearest test that the file puts before its own use of torch_xla, if it is valid here."""
-    tests = [test for test in _guards(document) if _means_the_same(document, test, at)]
-
-    def distance(test: ast.expr) -> tuple[int, int]:
-        shared = sum(document.is_within(at, outer) for outer in document.ancestors(test))
-        return -shared, abs(test.lineno - at.lineno)
-
-    return _one_line(document, min(tests, key=distance)) if tests else None
-
-
-@once_per_document
-def _guards(document: Document) -> list[ast.expr]:
-    return [
-        test
-        for node in document.nodes
-        if isinstance(node, ast.If) and _uses_xla(document, node.body)
-        for test in _xla_tests(document, node.test)
-    ]
-
-
-def import_guard(document: Document, needed: Import, at: Node) -> str | None:
-    """A test for whether a conditional import has run."""
-    home = document.parent(needed.statement)
-    if isinstance(home, ast.If) and needed.statement in home.body:
-        valid = _means_the_same(document, home.test, at) and not _is_main_guard(document, home)
-        return _one_line(document, home.test) if valid else None
-    if not isinstance(home, ast.Try):
-        return None
-    block = document.block(home)
-    on_failure = [*block[: block.index(home)], *(s for h in home.handlers for s in h.body)]
-    flags = _assigned(home.body + home.orelse, True) & _assigned(on_failure, False)
-    if usable := [flag for flag in flags if document.owner(flag, at) is document.scope(home)]:
-        return min(usable)
-    return f"{needed.name} is not None" if needed.name in _assigned(on_failure, None) else None
-
-
-def _assigned(statements: list[ast.stmt], constant: bool | None) -> set[str]:
-    return {
-        target.id
-        for statement in statements
-        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant)
-        if statement.value.value is constant
-        for target in statement.targets
-        if isinstance(target, ast.Name)
-    }
-
-
-def _one_line(document: Document, test: ast.expr) -> str:
-    text = document.text(test) if test.lineno == test.end_lineno else ast.unparse(test)
-    return f"({text})" if isinstance(test, ast.BoolOp | ast.IfExp | ast.NamedExpr) else text
-
-
-def _uses_xla(document: Document, body: list[ast.stmt]) -> bool:
-    imports = xla_imports(document)
-    names, statements = {each.name for each in imports}, {each.statement for each in imports}
-    return any(
-        node in statements or (isinstance(node, ast.Name) and node.id in names)
-        for statement in body
-        for node in ast.walk(statement)
-    )
-
-
-def _means_the_same(document: Document, test: ast.expr, at: Node) -> bool:
-    names = {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
-    return all(_is_shared(document, name, test, at) for name in names)
-
-
-def _is_shared(document: Document, name: str, there: ast.expr, here: Node) -> bool:
-    ours, theirs = document.owner(name, here), document.owner(name, there)
-    if name == "self" and isinstance(ours, FUNCTIONS) and isinstance(theirs, FUNCTIONS):
-        # In a constructor the attribute may not be set yet.
-        return document.parent(ours) is document.parent(theirs) and (
-            ours.name != "__init__" or (ours is theirs and there.lineno < here.lineno)
-        )
-    binders = document.binders(name, here)
-    if ours is not theirs or not binders:
-        return ours is theirs and hasattr(builtins, name)
-    in_time = ours is not document.scope(here)
-    return any(
-        (in_time or getattr(binder, "lineno", 0) < here.lineno or isinstance(binder, ast.arg))
-        and not _only_in_main(document, binder, here)
-        for binder in binders
-    )
-
-
-def _only_in_main(document: Document, binder: ast.AST, here: Node) -> bool:
-    """A spawned rank, or a module that imports this one, does not run the main block."""
-    return any(
-        _is_main_guard(document, outer) and not document.is_within(here, outer)
-        for outer in document.ancestors(binder)
-    )
-
-
-def _is_main_guard(document: Document, node: ast.AST) -> bool:
-    return isinstance(node, ast.If) and "__main__" in document.text(node.test)

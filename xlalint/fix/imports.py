@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
+from xlalint.fix import flow
 from xlalint.fix.document import Document, once_per_document
 from xlalint.models import spellings
 from xlalint.models.dialects import Dialect, dialect_of
@@ -52,31 +53,6 @@ def _imports_in(node: ast.AST) -> list[Import]:
     return []
 
 
-def visible_imports(document: Document, at: ast.stmt | ast.expr) -> list[Import]:
-    """Those whose names can be used at a node, if the branch that they are in has run."""
-    visible = []
-    for each in xla_imports(document):
-        scope = document.scope(each.statement)
-        in_time = scope is not document.scope(at) or each.statement.lineno < at.lineno
-        for_types_only = any(
-            isinstance(outer, ast.If) and "TYPE_CHECKING" in document.text(outer.test)
-            for outer in document.ancestors(each.statement)
-        )
-        if document.owner(each.name, at) is scope and in_time and not for_types_only:
-            visible.append(each)
-    return [each for each in visible if not _is_rebound(document, each)]
-
-
-def _is_rebound(document: Document, imported: Import) -> bool:
-    """By a later statement of its own block. One in another branch is only a fallback."""
-    block = document.block(imported.statement)
-    later = block[block.index(imported.statement) + 1 :]
-    return any(
-        not isinstance(binder, ast.alias) and document.statement(binder) in later
-        for binder in document.binders(imported.name, imported.statement)
-    )
-
-
 def dotted_target(document: Document, node: ast.expr) -> str:
     """The part of torch_xla that an expression names, or an empty string."""
     if isinstance(node, ast.Attribute):
@@ -85,6 +61,30 @@ def dotted_target(document: Document, node: ast.expr) -> str:
     if isinstance(node, ast.Name):
         return next((each.target for each in xla_imports(document) if each.name == node.id), "")
     return ""
+
+
+def real_target(document: Document, node: ast.expr) -> str:
+    """The same, unless the name may stand for something else there, such as a stub."""
+    if isinstance(node, ast.Attribute):
+        owner = real_target(document, node.value)
+        return f"{owner}.{node.attr}" if owner else ""
+    if not isinstance(node, ast.Name):
+        return ""
+    targets = {imported_as(document, binder) for binder in document.binders(node.id, node)}
+    # A name that may be None fails when it is used, so whatever gets past it has the real thing.
+    targets.discard(None)
+    return next(iter(targets)) or "" if len(targets) == 1 else ""
+
+
+def imported_as(document: Document, binder: ast.AST) -> str | None:
+    """What a node binds its name to: a part of torch_xla, None, or "" for anything else."""
+    if isinstance(binder, ast.alias):
+        statement = document.statement(binder)
+        name = binder.asname or binder.name.partition(".")[0]
+        own = (each for each in xla_imports(document) if each.statement is statement)
+        return next((each.target for each in own if each.name == name), "")
+    value = flow.assigned_value(document, binder)
+    return None if isinstance(value, ast.Constant) and value.value is None else ""
 
 
 def called_target(document: Document, statement: ast.stmt | None) -> str:

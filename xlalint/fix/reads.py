@@ -3,60 +3,67 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 from dataclasses import replace
 
 from xlalint.analysis.facts import Facts, Read
-from xlalint.findings import Edit, Fix
+from xlalint.findings import Fix
+from xlalint.fix import flow
+from xlalint.fix.barriers import end_each_pass
 from xlalint.fix.closures import as_step_closure
-from xlalint.fix.document import Document, find
-from xlalint.fix.edits import insert_before, replace_node
+from xlalint.fix.document import Document, find, find_statement
+from xlalint.fix.edits import insert_before, replace_with_name
 from xlalint.fix.imports import is_barrier
-from xlalint.fix.nodes import LOOPS, callee_name, own_nodes
-from xlalint.fix.ranks import is_under_rank_test
-from xlalint.fix.refusal import NoFix, unless_impossible
+from xlalint.fix.nodes import LOOPS, callee_name
+from xlalint.fix.points import Point, Side
+from xlalint.fix.refusal import NoFix, best_of, unless_impossible
+from xlalint.fix.safety import Action, steps
 from xlalint.fix.spelling import Speller
 from xlalint.fix.work import is_traced_by
 from xlalint.models import spellings
 
 _SIMPLE_STATEMENTS = (ast.Expr, ast.Assign, ast.AugAssign, ast.AnnAssign)
+_TANGLED = "the tensor cannot be taken out of the expression that reads it"
 
 
 @unless_impossible
 def defer_read(facts: Facts, read: Read) -> Fix:
     step = read.place.step
-    if (
-        step is None
-        or read.operand is None
-        or read.operand.statement is not read.place.site.statement
-    ):
-        raise NoFix
-    if not step.loop.has_barrier and (step.loop.inner_training or not read.place.in_every(step)):
-        raise NoFix  # a barrier now and then would only hide that each step needs one: XLA304
+    if step is None:
+        raise NoFix("only a read in a step loop is fixed")
+    if read.operand is None or read.operand.statement is not read.place.site.statement:
+        raise NoFix(_TANGLED)
+    # A barrier now and then would only hide that each step needs one: XLA304.
+    is_rare = step.loop.inner_training or not read.place.in_every(step)
+    needs_step_barrier = is_rare and not step.loop.has_barrier
+    if needs_step_barrier and not step.loop.trains:
+        raise NoFix("its loop needs a barrier in each step first")
     document, operand = find(read.operand)
     if not isinstance(operand, ast.expr):
-        raise NoFix
-    statement = document.statement(operand)
-    alike = [other for other in facts.reads if other.place.site == read.place.site]
-    loop = _own_loop(document, statement)
-    can_launch = (
-        loop is not None
-        and step.loop.site.file is read.operand.file
-        and find(step.loop.site)[1] is loop
-        and not any(other.place.on_some_ranks for other in alike)
-        and not is_under_rank_test(document, statement)
-    )
+        raise NoFix(_TANGLED)
+    point = Point(facts, document, document.statement(operand), Side.BEFORE)
+
+    def with_barrier() -> Fix:
+        if _own_loop(document, point.statement) is not find_statement(step.loop.site)[1]:
+            raise NoFix("the read is not in the step loop itself")
+        fix = _barrier_first(point, operand, read)
+        return _together(fix, end_each_pass(facts, step.loop)) if needs_step_barrier else fix
+
+    def with_closure() -> Fix:
+        return as_step_closure(point, operand)
+
     # In the middle of a step a barrier would split its graph, so there a closure is better.
-    closure_is_better = not can_launch or (loop and _training_follows(loop, statement))
-    closure_will_run = all(each.place.step and each.place.step.loop.has_barrier for each in alike)
-    if closure_is_better and closure_will_run:
-        with contextlib.suppress(NoFix):
-            edits = as_step_closure(document, statement, operand, read.place)
-            return Fix("log in a step closure", False, tuple(edits))
-    if not can_launch:
-        raise NoFix
-    return Fix(
-        "add a barrier before the read", True, tuple(_barrier_first(document, operand, read))
+    if steps.cuts_training_step(point, replaces_read=True):
+        return best_of(with_closure, with_barrier)
+    return best_of(with_barrier, with_closure)
+
+
+def _together(at_read: Fix, in_each_step: Fix) -> Fix:
+    return replace(
+        at_read,
+        message=f"{at_read.message}, and one to each step",
+        safe=at_read.safe and in_each_step.safe,
+        edits=tuple(dict.fromkeys(at_read.edits + in_each_step.edits)),
+        reason=at_read.reason or in_each_step.reason,
     )
 
 
@@ -67,46 +74,48 @@ def _own_loop(document: Document, statement: ast.stmt) -> ast.stmt | None:
     return loop if loop and document.scope(loop) is scope else None
 
 
-def _training_follows(loop: ast.stmt, statement: ast.stmt) -> bool:
-    return any(
-        isinstance(node, ast.Call)
-        and callee_name(node) in spellings.TRAINING_CALLS
-        and node.lineno > (statement.end_lineno or statement.lineno)
-        for node in own_nodes(loop)
-    )
-
-
-def _barrier_first(document: Document, operand: ast.expr, read: Read) -> list[Edit]:
-    statement = document.statement(operand)
+def _barrier_first(point: Point, operand: ast.expr, read: Read) -> Fix:
+    document, statement = point.document, point.statement
     if isinstance(statement, LOOPS) or document.is_in_inner_scope(operand):
-        raise NoFix
-    speller = Speller(document, statement, read.place)
-    barrier = speller.code(speller.barrier())
+        raise NoFix(_TANGLED)
     computed_here = is_traced_by(read.place.site, filter(None, [read.pending]))
     if isinstance(operand, ast.Name) or (_looks_stored(operand) and not computed_here):
         if is_barrier(document, document.neighbour(statement, -1)):
-            raise NoFix  # it is there already
-        return insert_before(document, statement, barrier)
-    # The barrier has to come after the operand is traced, so that gets a statement of its own.
-    around = document.enclosing_parts(operand)
-    is_conditional = any(isinstance(outer, ast.BoolOp | ast.IfExp) for outer in around)
-    if (
-        is_conditional
-        or isinstance(operand, ast.NamedExpr)
-        or not isinstance(statement, _SIMPLE_STATEMENTS)
-    ):
-        raise NoFix
-    if _calls_before(document, statement, operand) or operand.lineno != operand.end_lineno:
-        raise NoFix
-    name = document.fresh_name("value")
-    hoisted = replace(barrier, before=(f"{name} = {document.text(operand)}",))
-    return [*insert_before(document, statement, hoisted), replace_node(document, operand, name)]
+            raise NoFix("a barrier is there already")
+        speller = Speller(point)
+        edits = insert_before(document, statement, speller.code(speller.barrier()))
+    else:
+        # The barrier has to come after the operand is traced, so that gets a statement of its own.
+        if not _can_go_first(document, operand):
+            raise NoFix(_TANGLED)
+        speller = Speller(replace(point, side=Side.WITHIN))
+        name = speller.new_variable("value")
+        code = speller.code(speller.barrier())
+        code = replace(code, before=(f"{name} = {document.text(operand)}",))
+        edits = [
+            *insert_before(document, statement, code),
+            replace_with_name(document, operand, name),
+        ]
+    return speller.fix("add a barrier before the read", edits, Action.ADD_BARRIER_TO_READ)
+
+
+def _can_go_first(document: Document, operand: ast.expr) -> bool:
+    statement = document.statement(operand)
+    return (
+        isinstance(statement, _SIMPLE_STATEMENTS)
+        and not isinstance(operand, ast.NamedExpr)
+        and operand.lineno == operand.end_lineno
+        and not flow.is_conditional(document, operand)
+        and not _calls_before(document, statement, operand)
+    )
 
 
 def _looks_stored(node: ast.expr) -> bool:
     """A property may still compute it."""
     if isinstance(node, ast.Call):
         return callee_name(node) == spellings.DETACH and _looks_stored(node.func)
+    if isinstance(node, ast.List | ast.Tuple):
+        return all(map(_looks_stored, node.elts))
     if isinstance(node, ast.Attribute | ast.Subscript):
         return _looks_stored(node.value)
     return isinstance(node, ast.Name)

@@ -1,4 +1,4 @@
-"""Give up on a fix from any depth."""
+"""Give up on a fix from any depth, or choose among several."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ P = ParamSpec("P")
 
 
 class NoFix(Exception):
-    """The code has a shape that this fix cannot keep the meaning of."""
+    """No edit would keep the program's meaning. The message says why, for the user."""
 
 
 def unless_impossible(build: Callable[P, Fix]) -> Callable[P, Repair]:
@@ -21,12 +21,29 @@ def unless_impossible(build: Callable[P, Fix]) -> Callable[P, Repair]:
 
     @functools.wraps(build)
     def prepare(*args: P.args, **kwargs: P.kwargs) -> Repair:
-        def attempt() -> Fix | None:
+        def attempt() -> Fix | str:
             try:
                 return build(*args, **kwargs)
-            except NoFix:
-                return None
+            except NoFix as refusal:
+                return str(refusal)
 
         return attempt
 
     return prepare
+
+
+def best_of(*candidates: Callable[[], Fix]) -> Fix:
+    """The first safe fix, or else the first that can be made. Raises the first refusal."""
+    unsafe, refusals = [], []
+    for build in candidates:
+        try:
+            fix = build()
+        except NoFix as refusal:
+            refusals.append(refusal)
+            continue
+        if fix.safe:
+            return fix
+        unsafe.append(fix)
+    if not unsafe:
+        raise refusals[0]
+    return unsafe[0]

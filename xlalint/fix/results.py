@@ -7,12 +7,13 @@ import ast
 from xlalint.analysis.facts import Drop, Facts, Timer
 from xlalint.findings import Edit, Fix
 from xlalint.fix import timers
-from xlalint.fix.document import Document, find
+from xlalint.fix.document import Document, find_statement
 from xlalint.fix.edits import insert_after, insert_before, surround
 from xlalint.fix.imports import is_barrier
-from xlalint.fix.nodes import WITHS, callee_name, magic_marker
-from xlalint.fix.ranks import is_under_rank_test, require_every_rank
+from xlalint.fix.nodes import LOOPS, WITHS, callee_name, magic_marker
+from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix, unless_impossible
+from xlalint.fix.safety import Action
 from xlalint.fix.spelling import Speller
 from xlalint.fix.work import is_traced_by
 from xlalint.models import spellings
@@ -22,35 +23,31 @@ from xlalint.models import spellings
 def keep_result(facts: Facts, timer: Timer, drop: Drop) -> Fix:
     site = drop.place.site
     if drop.place.implicit and timers.is_run_by_a_library(timer):
-        if fix := timers.wait_at_stop(facts, timer)():
-            return fix
-        raise NoFix
-    document, node = find(site)
-    statement = document.statement(node)
+        return timers.fix_stop(facts, timer)
+    document, statement = find_statement(site)
     if isinstance(statement, ast.Expr) and _barrier_follows(document, statement):
-        return Fix("keep the result", True, tuple(_assigned(document, statement)))
-    drops = (each for other in facts.timers for each in other.dropped)
-    require_every_rank(each.place for each in drops if each.place.site == site)
-    if is_under_rank_test(document, statement):
-        raise NoFix
-    speller = Speller(document, statement, drop.place)
-    barrier = speller.code(speller.barrier())
+        speller = Speller(Point(facts, document, statement, Side.AFTER), beside_call=True)
+        return speller.fix("keep the result", _assigned(speller), Action.KEEP_RESULT)
+    # If the work was not made here, this overwrites or deletes what an earlier statement made.
     made_here = is_traced_by(site, drop.work)
     if is_barrier(document, document.neighbour(statement, 1 if made_here else -1)):
-        raise NoFix  # it is there already
-    if not made_here:  # it overwrites or deletes what an earlier statement made
+        raise NoFix("a barrier is there already")
+    speller = Speller(Point(facts, document, statement, Side.AFTER if made_here else Side.BEFORE))
+    barrier = speller.code(speller.barrier())
+    if not made_here and not isinstance(statement, LOOPS):
         edits = insert_before(document, statement, barrier)
     elif isinstance(statement, ast.Assign | ast.AnnAssign):
         edits = insert_after(document, statement, barrier)
     elif isinstance(statement, ast.Expr) and not _hides_the_result(statement):
-        edits = _assigned(document, statement) + insert_after(document, statement, barrier)
+        edits = _assigned(speller) + insert_after(document, statement, barrier)
     else:
-        raise NoFix
-    return Fix("launch the result while it is alive", True, tuple(edits))
+        raise NoFix("no barrier fits between where the result is made and where it is dropped")
+    return speller.fix("launch the result while it is alive", edits)
 
 
-def _assigned(document: Document, statement: ast.Expr) -> list[Edit]:
-    return surround(document, statement, f"{document.fresh_name('result')} = ", "")
+def _assigned(speller: Speller) -> list[Edit]:
+    point = speller.point
+    return surround(point.document, point.statement, f"{speller.new_variable('result')} = ", "")
 
 
 def _hides_the_result(statement: ast.Expr) -> bool:

@@ -1,17 +1,19 @@
-"""Write calls to torch_xla as the file would: its API generation, its aliases and its guard."""
+"""Write calls to torch_xla as the file would, with the imports and the guard that they need."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
-from xlalint.analysis.places import Place
-from xlalint.findings import Edit
-from xlalint.fix import guards
-from xlalint.fix.document import Document, find
-from xlalint.fix.edits import Code, insert_after, insert_before
-from xlalint.fix.imports import Import, own_dialect, visible_imports
-from xlalint.fix.nodes import FUNCTIONS, WITHS, Node, callee_name
+from xlalint.findings import Edit, Fix
+from xlalint.fix import flow, guards
+from xlalint.fix.bindings import usable_imports
+from xlalint.fix.edits import Code, indent_unit, insert_after, insert_before
+from xlalint.fix.imports import Import, imported_as, own_dialect, xla_imports
+from xlalint.fix.nodes import callee_name
+from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
+from xlalint.fix.safety import Action, judged
 from xlalint.models import spellings
 from xlalint.models.dialects import CLASSIC
 from xlalint.models.spellings import IS_LOADED, MARK_STEP, SYNC, WAIT, XLA_MODEL
@@ -19,125 +21,175 @@ from xlalint.models.torch_xla import PACKAGE
 
 
 class Speller:
-    """Spell each call, then ask for the `code`, which has the imports and the guard they need."""
+    """Spell each call, then ask for the `code`. `doubts` says what could not be shown about it."""
 
-    def __init__(self, document: Document, at: Node, reached_by: Place) -> None:
-        self._document = document
-        self._at = at
-        calls = (call for call in reached_by.calls if not call.implicit and not call.is_root)
-        callers = (find(call.site) for call in calls)
-        self._in_profiler_span = any(
-            _is_in_profiler_span(*each) for each in ((document, at), *callers)
-        )
-        self._imports = visible_imports(document, at)
-        self._used: list[Import] = []
+    def __init__(self, point: Point, *, beside_call: bool = False) -> None:
+        """`beside_call` says that the point's statement calls torch_xla, so no guard is needed."""
+        self.point = point
+        self.doubts: list[str] = []
+        self._document = point.document
         self._needs: list[Edit] = []
         self._local_imports: list[str] = []
+        is_running = beside_call or guards.runtime_is_running(point)
+        self._guard = None if is_running else self._choose_guard()
+        self._imports = usable_imports(point, self._guard)
 
     def barrier(self, *, wait: bool = False) -> str:
-        options = [spellings.WAITING_ARGUMENT] * wait
-        options += [spellings.SCOPE_KEEPING_ARGUMENT] * self._in_profiler_span
-        return f"{self.name(self.barrier_function())}({', '.join(options)})"
+        in_span = self._may_be_in_span()
+        options = [spellings.WAITING_ARGUMENT] * wait + [spellings.SCOPE_KEEPING_ARGUMENT] * in_span
+        function = MARK_STEP if in_span else self.barrier_function()
+        return f"{self.name(function)}({', '.join(options)})"
 
     def wait(self) -> str:
-        return f"{self.name(WAIT)}()"
+        """With no argument it also waits for the ranks in other threads, which can deadlock."""
+        program = self.point.program
+        if not program.has_several_ranks:
+            return f"{self.name(WAIT)}()"
+        if program.mentions(spellings.SPMD):  # there, naming a device waits for nothing
+            callers = (node for one in self.point.moments for _, node in call_sites(one.place))
+            if any(callee_name(node) in spellings.LAUNCHERS for node in callers):
+                self.doubts.append("the wait that SPMD needs can deadlock ranks in threads")
+            return f"{self.name(WAIT)}()"
+        device = self.name(spellings.OWN_DEVICE[self.barrier_function()])
+        return f"{self.name(WAIT)}({self.name(spellings.REAL_DEVICES)}([{device}()]))"
 
     def launch_and_wait(self) -> Code:
         return self.code(self.barrier(wait=True), self.wait())
 
+    def self_contained_launch_and_wait(self) -> str:
+        """For a string of code, which cannot see the file's imports."""
+        alias = spellings.XLA_MODEL_PRIVATE_ALIAS
+        self._imports = [Import(alias, XLA_MODEL, self.point.statement)]
+        return f"import {XLA_MODEL} as {alias}; {self.barrier(wait=True)}; {self.wait()}"
+
     def name(self, target: str) -> str:
         """The shortest spelling of a function of torch_xla."""
-        prefixes = [each for each in self._imports if f"{target}.".startswith(f"{each.target}.")]
-        nearest = max(prefixes, key=lambda each: len(each.target), default=None)
-        if target.startswith(XLA_MODEL) and (nearest is None or nearest.target == PACKAGE):
-            in_full = nearest and f"{nearest.name}{XLA_MODEL.removeprefix(PACKAGE)}."
-            if not in_full or in_full not in self._document.source.text:
-                return f"{self._import_xla_model()}{target.removeprefix(XLA_MODEL)}"
-        if nearest is None:
-            raise NoFix
-        self._used.append(nearest)
+        nearest = self._nearest(target)
+        if nearest is None or (target.startswith(XLA_MODEL) and self._should_import(nearest)):
+            return f"{self._import_xla_model()}{target.removeprefix(XLA_MODEL)}"
         return nearest.name + target.removeprefix(nearest.target)
 
     def code(self, *statements: str) -> Code:
-        guard = self._guard()
-        if guard == IS_LOADED:
+        if self._guard == IS_LOADED:
             self._import_sys()
         needs, imports = dict.fromkeys(self._needs), dict.fromkeys(self._local_imports)
-        return Code(statements, guard, tuple(needs), tuple(imports))
+        return Code(statements, self._guard, tuple(needs), tuple(imports))
+
+    def fix(self, message: str, edits: Iterable[Edit], action: Action = Action.ADD_BARRIER) -> Fix:
+        return judged(message, edits, self.point, action, self.doubts)
+
+    def new_variable(self, stem: str) -> str:
+        document = self._document
+        name = document.fresh_name(stem)
+        if document.star_imports and document.scope(self.point.statement) is document.tree:
+            self.doubts.append(f"`{name}` may hide a name from `import *`")
+        return name
 
     def barrier_function(self) -> str:
-        has_sync = any(each.target in (PACKAGE, SYNC) for each in self._imports)
+        has_package = any(each.target == PACKAGE for each in self._imports)
+        needs_package = self.point.program.has_several_ranks  # for its `device`
+        has_sync = has_package or (not needs_package and self._nearest(SYNC))
         return SYNC if has_sync and own_dialect(self._document) is not CLASSIC else MARK_STEP
 
-    def _import_xla_model(self) -> str:
+    def _nearest(self, target: str) -> Import | None:
+        prefixes = [each for each in self._imports if f"{target}.".startswith(f"{each.target}.")]
+        return max(prefixes, key=lambda each: len(each.target), default=None)
+
+    def _may_be_in_span(self) -> bool:
+        in_span = any(moment.visit.in_span for moment in self.point.moments)
+        return in_span or bool(self.point.program.history.loose_spans)
+
+    def _choose_guard(self) -> str | None:
+        document, at = self._document, self.point.statement
+        tests = dict(guards.device_tests(self.point))
+        # Under the test that an earlier fix has put an import under, that import can be used.
+        homes = (document.parent(each.statement) for each in xla_imports(document))
+        for test in (document.text(home.test) for home in homes if isinstance(home, ast.If)):
+            if test in tests and len(document.binders(tests[test], at)) == 1:
+                return test
+        if tests:
+            return next(iter(tests))
+        self.doubts.append("it may also run where the XLA runtime has not started")
+        is_imported = any(
+            flow.always_runs(document, each.statement) for each in usable_imports(self.point, None)
+        )
+        return None if is_imported else IS_LOADED
+
+    def _should_import(self, nearest: Import) -> bool:
+        """Rather than write `torch_xla.core.xla_model` in full."""
         document = self._document
-        usual, spare = spellings.XLA_MODEL_ALIAS, spellings.XLA_MODEL_SPARE_ALIAS
-        if not self._imports:
-            # The name becomes local, so it must mean nothing else in this function.
-            names = {getattr(node, "id", "") for node in ast.walk(document.scope(self._at))}
-            alias = usual if usual not in names else document.fresh_name(spare)
-            self._local_imports.append(f"import {XLA_MODEL} as {alias}")
-            return alias
-        alias = document.fresh_name(spare if usual in document.identifiers else usual)
-        anchor = max(
-            self._imports, key=lambda each: guards.is_certain(document, each.statement, self._at)
+        if nearest.target != PACKAGE:
+            return False
+        in_full = f"{nearest.name}{XLA_MODEL.removeprefix(PACKAGE)}"
+        is_known = in_full in document.source.text or any(
+            each.target == XLA_MODEL for each in xla_imports(document)
         )
-        self._used.append(anchor)
-        self._needs += insert_after(
-            document, anchor.statement, Code([f"import {XLA_MODEL} as {alias}"])
-        )
+        return not is_known and not document.star_imports and self._anchor() is not None
+
+    def _anchor(self) -> ast.stmt | None:
+        """An import that has surely run, and not only one of several that bind its name."""
+        for each in self._imports:
+            is_only = [one.name for one in xla_imports(self._document)].count(each.name) == 1
+            if is_only or flow.always_runs(self._document, each.statement):
+                return each.statement
+        return None
+
+    def _import_xla_model(self) -> str:
+        document, point = self._document, self.point
+        is_assumed = any(moment.earliest.device.assumed for moment in point.moments)
+        beside = self._anchor()
+        at_top = beside is None and is_assumed and not xla_imports(document)
+        scope = document.tree if at_top else document.scope(beside or point.statement)
+        alias = self._alias(scope)
+        line = f"import {XLA_MODEL} as {alias}"
+        if scope is document.tree and document.star_imports:
+            self.doubts.append(f"`{alias}` may hide a name from `import *`")
+        if beside:
+            self._needs += insert_after(document, beside, Code([line]))
+        elif at_top:
+            unit = indent_unit(document)
+            self._import_at_top(["try:", unit + line, "except ImportError:", f"{unit}pass"])
+        else:
+            self._local_imports.append(line)
         return alias
 
-    def _guard(self) -> str | None:
-        document, at = self._document, self._at
-        doubtful = [
-            each for each in self._used if not guards.is_certain(document, each.statement, at)
-        ]
-        if guards.is_guarded(document, at):
-            return None
-        if guard := guards.file_guard(document, at):
-            return guard
-        if doubtful:
-            guard = guards.import_guard(document, doubtful[0], at)
-            if guard is None:  # the import may not have run, though torch_xla is loaded
-                self._local_imports += [ast.unparse(each.statement) for each in doubtful]
-                self._check_not_shadowing(doubtful)
-            return guard or IS_LOADED
-        return IS_LOADED if self._local_imports else None
-
-    def _check_not_shadowing(self, imports: list[Import]) -> None:
-        """An import in a function would hide the module's name from the rest of the function."""
-        scope = self._document.scope(self._at)
-        names = {each.name for each in imports if self._document.scope(each.statement) is not scope}
-        if any(isinstance(node, ast.Name) and node.id in names for node in ast.walk(scope)):
-            self._local_imports.clear()
+    def _alias(self, scope: ast.AST) -> str:
+        """A name that means nothing else in the scope, nor at the point."""
+        document = self._document
+        for alias in (spellings.XLA_MODEL_ALIAS, spellings.XLA_MODEL_SPARE_ALIAS):
+            uses = [node for node in ast.walk(scope) if getattr(node, "id", None) == alias]
+            binders = document.binders(alias, self.point.statement)
+            owner = document.owner(alias, self.point.statement)
+            if binders and document.is_within(owner, scope):
+                is_ours = all(imported_as(document, each) == XLA_MODEL for each in binders)
+                if is_ours and owner is scope:
+                    return alias
+            elif not any(document.is_within(scope, document.owner(alias, each)) for each in uses):
+                return alias
+        return document.fresh_name(spellings.XLA_MODEL_SPARE_ALIAS)
 
     def _import_sys(self) -> None:
+        document, at = self._document, self.point.statement
+        binders = document.binders("sys", at)
+        is_global = document.owner("sys", at) is document.tree
+        if not is_global or not all(isinstance(binder, ast.alias) for binder in binders):
+            raise NoFix("no test for the XLA device can be written here")
+        statements = (document.statement(binder) for binder in binders)
+        if not any(flow.always_runs(document, s) and s.lineno < at.lineno for s in statements):
+            self._import_at_top(["import sys"], first=True)
+
+    def _import_at_top(self, lines: list[str], *, first: bool = False) -> None:
+        """Before the file's leading imports, or after them."""
         document = self._document
-        binders = document.binders("sys", self._at)
-        if not all(isinstance(binder, ast.alias) for binder in binders):
-            raise NoFix
-        statements = [document.statement(binder) for binder in binders]
-        if any(guards.has_run(document, statement, self._at) for statement in statements):
-            return
-        if document.owner("sys", self._at) is not document.tree:
-            raise NoFix  # the function's own import, further down, would hide the module's
         body = document.tree.body[ast.get_docstring(document.tree) is not None :]
-        first = next(s for s in body if getattr(s, "module", None) != "__future__")
-        previous = document.neighbour(first, -1)
-        if previous and not isinstance(first, ast.Import | ast.ImportFrom):
-            self._needs += insert_after(document, previous, Code(["import sys"]))
+        follower = next(
+            each
+            for each in body
+            if getattr(each, "module", None) != "__future__"
+            and (first or not isinstance(each, ast.Import | ast.ImportFrom))
+        )
+        previous = document.neighbour(follower, -1)
+        if previous and not isinstance(follower, ast.Import | ast.ImportFrom):
+            self._needs += insert_after(document, previous, Code(lines))
         else:
-            self._needs += insert_before(document, first, Code(["import sys"]))
-
-
-def _is_in_profiler_span(document: Document, node: ast.AST) -> bool:
-    for outer in document.ancestors(node):
-        if isinstance(outer, WITHS):
-            if any(callee_name(i.context_expr) in spellings.PROFILER_SPANS for i in outer.items):
-                return True
-        elif isinstance(outer, FUNCTIONS):
-            return any(
-                callee_name(each) == spellings.PROFILER_DECORATOR for each in outer.decorator_list
-            )
-    return False
+            self._needs += insert_before(document, follower, Code(lines))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
 
 PACKAGE = "torch"
@@ -26,6 +28,14 @@ DEVICE_TYPE = "type"
 HOST_TYPE = "cpu"
 IN_PLACE_KEYWORD = "inplace"
 OUTPUT_KEYWORD = "out"
+BACKWARD = "backward"
+# Ops and layers that draw random numbers, always or with some options.
+MAY_DRAW = re.compile(
+    r"rand|dropout|bernoulli|normal_?$|uniform|multinomial|sample|distributions|exponential|"
+    r"poisson|binomial|cauchy|geometric|gumbel|rrelu|attention|transformer|rnn|lstm|gru|fractional|"
+    r"nn\.init|Module\.apply",
+    re.IGNORECASE,
+)
 
 _OPS = f"torch {TENSOR}"
 _FUNCTIONAL = "torch.nn.functional"

@@ -100,6 +100,15 @@ class Outline:
                 ]
         return found
 
+    def uses(self, names: set[str]) -> bool:
+        """Whether the code does more with any of these than import and export it."""
+        return any(
+            not piece.words.isdisjoint(names)
+            and not piece.text.startswith("__all__")
+            and not names.isdisjoint(_WORD.findall(_IMPORT.sub("", piece.text)))
+            for piece in self.pieces
+        )
+
     def members_of(self, modules: set[str]) -> set[str]:
         """Every name after a dot in `a.b.c`, where `a` is one of the modules."""
         chains = (chain.split(".") for chain in set(_CHAIN.findall(self.text)))

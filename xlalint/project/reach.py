@@ -48,6 +48,25 @@ class Reach:
         callers = self._callers.get(path, set()) - {path}
         return [path] * self.taint(path).uses_xla + sorted(callers, key=str)
 
+    def users(self, path: Path, name: str) -> set[Path]:
+        """The other files that take a name from this one, directly or not, and use it."""
+        found: set[Path] = set()
+        waiting, seen = [(path, name)], {(path, name)}
+        while waiting:
+            home, name = waiting.pop()
+            for importer in self._importers.get(home, ()):
+                outline = self._outline(importer)
+                if not self._imported(importer)[home] & {name, _ALL}:
+                    continue
+                pairs = (pair for one in outline.imports for pair in one.names)
+                aliases = {name, *(alias for original, alias in pairs if original == name)}
+                if name in outline.text and outline.uses(aliases):
+                    found.add(importer)
+                handed_on = {(importer, alias) for alias in aliases} - seen
+                seen |= handed_on
+                waiting += handed_on
+        return found - {path}
+
     @functools.cached_property
     def _callers(self) -> dict[Path, set[Path]]:
         callers: dict[Path, set[Path]] = {}

@@ -11,7 +11,7 @@ from xlalint.report.context import Context
 from xlalint.report.frame import Mark, draw
 from xlalint.report.paths import display_place
 from xlalint.report.terminal import BLUE, BOLD, GREEN, LEVEL_STYLES, RED, Painter, printable
-from xlalint.report.wording import describe_verification
+from xlalint.report.wording import describe_fix, describe_verification
 
 _VERDICT_STYLES = {Verdict.CONFIRMED: RED, Verdict.REFUTED: GREEN}
 
@@ -56,7 +56,9 @@ def _footnotes(finding: Finding) -> Iterator[tuple[str, str, str]]:
     if finding.help:
         yield "help", finding.help, BOLD
     if finding.fix:
-        yield "fix" if finding.fix.safe else "unsafe fix", finding.fix.message, BOLD
+        yield "fix" if finding.fix.safe else "unsafe fix", describe_fix(finding.fix), BOLD
+    elif finding.no_fix_reason:
+        yield "no fix", finding.no_fix_reason, BOLD
     if finding.verification:
         style = _VERDICT_STYLES.get(finding.verification.verdict, BOLD)
         yield "verify", describe_verification(finding.verification), style

@@ -51,6 +51,7 @@ def _finding(finding: Finding, noqa_row: int) -> dict[str, object]:
         "url": None,
         "related": [{"message": label.text, **_place(label.span)} for label in finding.related],
         "fix": finding.fix and _fix(finding.fix),
+        "no_fix_reason": finding.no_fix_reason or None,
         "verification": finding.verification and verification_fields(finding.verification),
     }
 
@@ -59,6 +60,7 @@ def _fix(fix: Fix) -> dict[str, object]:
     return {
         "applicability": "safe" if fix.safe else "unsafe",
         "message": fix.message,
+        "reason": fix.reason or None,
         "edits": [{"content": edit.content, **_place(edit.span)} for edit in fix.edits],
     }
 

@@ -14,7 +14,7 @@ from xlalint.registry import all_rules
 from xlalint.report.context import Context
 from xlalint.report.json import dump, verification_fields
 from xlalint.report.paths import display_path, project_root
-from xlalint.report.wording import cell_prefix, headline
+from xlalint.report.wording import cell_prefix, describe_fix, headline
 from xlalint.rule import Rule
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -80,7 +80,7 @@ def _fix(fix: Fix, root: Path) -> Object:
             {"deletedRegion": _region(edit.span), "insertedContent": {"text": edit.content}}
         )
     return {
-        "description": {"text": _literal(fix.message)},
+        "description": {"text": _literal(describe_fix(fix))},
         "artifactChanges": [
             {"artifactLocation": _artifact(path, root), "replacements": own}
             for path, own in replacements.items()

@@ -10,10 +10,10 @@ from xlalint.report.terminal import BOLD, GREEN, Painter, count
 
 
 def summarise(
-    findings: Sequence[Finding], paint: Painter, *, files: int, baselined: int, fixed: int | None
+    findings: Sequence[Finding], paint: Painter, *, files: int, baselined: int, fixed: str | None
 ) -> str:
-    """`fixed` is None unless fixes were asked for."""
-    lines = [f"Fixed {count(fixed, 'finding')}."] if fixed else []
+    """`fixed` says what was fixed, if fixes were asked for."""
+    lines = [fixed] if fixed else []
     asides = [f"{baselined} in the baseline"] if baselined else []
     verdicts = Counter(each.verification.verdict for each in findings if each.verification)
     asides += (f"{verdicts[each]} {each.value}" for each in Verdict if verdicts[each])

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from xlalint.findings import Finding, Span, Verification
+from xlalint.findings import Finding, Fix, Span, Verification
 from xlalint.report.paths import display_place
 from xlalint.report.terminal import printable
+
+
+def describe_fix(fix: Fix) -> str:
+    return f"{fix.message}, but {fix.reason}" if fix.reason else fix.message
 
 
 def describe_verification(verification: Verification) -> str:

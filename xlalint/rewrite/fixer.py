@@ -1,116 +1,162 @@
-"""Apply fixes in rounds, until no more apply."""
+"""Apply fixes, lint again, and take back each one that did not work.
+
+It always ends: a batch that is kept removes a finding, what such batches uncover is fixed to a
+bounded depth, and a batch that is taken back either rules a fix out or is never tried again.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from xlalint.findings import Edit, Finding, Fix
+from xlalint.findings import Finding, Fix
 from xlalint.linter import Linter, Results
-from xlalint.report.paths import display_path
+from xlalint.rewrite.batch import Batch
 from xlalint.rewrite.draft import Draft
-from xlalint.rewrite.splice import CannotEdit, apply_edits
-from xlalint.source.anchors import anchor_finder
-from xlalint.source.text import SourceError
+from xlalint.rewrite.splice import CannotEdit
+from xlalint.rewrite.tracking import Tracked, is_harmless, key_of
 
-_SPARE_ROUNDS = 20  # beyond two for each finding, since a fix can uncover another
+_MAX_GENERATION = 2
+# A barrier before a read leaves the step's old one empty, which a second fix then removes.
+_MAX_FOLLOW_UPS = 3
 
 
 @dataclass(frozen=True)
 class FixOutcome:
     results: Results  # of the fixed text
-    fixed: int
-    refusals: list[tuple[Finding, str]]
+    fixed: int  # how many of the first findings had a fix, and are gone
+    gone_too: int  # how many had none, and went with those
+    refusals: list[tuple[Finding, str]]  # of those in `results`
 
 
 def fix_all(
     lint: Callable[[], Results], linter: Linter, draft: Draft, *, unsafe: bool
 ) -> FixOutcome:
     """The fixed text goes into `draft`, and into `linter`, which `lint` must use."""
-    first = results = lint()
-    fixed = 0
-    rounds = _SPARE_ROUNDS + 2 * sum(finding.fix is not None for finding in first.findings)
-    for _ in range(rounds):
-        current = _Round(linter, draft, set(results.files) - results.crashes.keys())
-        for finding in sorted(results.findings, key=lambda finding: finding.code):
-            if finding.fix and (finding.fix.safe or unsafe):
-                current.offer(finding, finding.fix)
-        changed = {path: data for path, data in current.data.items() if data != draft.read(path)}
-        if not changed:
-            gone = len(first.findings) - len(results.findings)  # one fix can end several
-            return FixOutcome(results, max(fixed, gone), current.refusals)
-        fixed += current.accepted
-        for path, data in changed.items():
-            draft.write(path, data)
-            linter.overlay_bytes(path, data)
-        results = lint()
-        if results.crashes.keys() - first.crashes.keys():
-            failure = f"on the fixed text, so nothing was fixed: {results.describe_crashes()[0]}"
-            break
-    else:
-        failure = f"the fixes did not settle in {rounds} rounds, so nothing was fixed"
-    for change in draft.changes():
-        draft.write(change.path, change.before)
-        linter.overlay_bytes(change.path, change.before)
-    first.crashes[min(changed)] = [failure]
-    return FixOutcome(first, 0, [])
+    return _Fixer(lint, linter, draft, unsafe).run()
 
 
-class _Round:
-    """Fixes that can be made together, since all were worked out from the same text."""
-
-    def __init__(self, linter: Linter, draft: Draft, editable: Collection[Path]) -> None:
-        self._anchor_at = anchor_finder(linter.source)
-        self._scopes: set[tuple[Path, str]] = set()
+class _Fixer:
+    def __init__(
+        self, lint: Callable[[], Results], linter: Linter, draft: Draft, unsafe: bool
+    ) -> None:
+        self._lint = lint
+        self._linter = linter
         self._draft = draft
-        self._editable = editable
-        self._edits: dict[Path, list[Edit]] = {}
-        self._codes: dict[Path, str] = {}
-        self.data: dict[Path, bytes] = {}
-        self.accepted = 0
-        self.refusals: list[tuple[Finding, str]] = []
+        self._unsafe = unsafe
+        self._results = lint()
+        self._tracked = [Tracked.of(finding, 0) for finding in self._results.findings]
+        # By the finding as it was first reported:
+        self._refused: dict[Finding, str] = {}
+        self._kept_apart: list[set[Finding]] = []  # one of each set is to blame for something
 
-    def offer(self, finding: Finding, fix: Fix) -> None:
-        edited = sorted({edit.span.path for edit in fix.edits})
-        outside = [path for path in edited if path not in self._editable]
-        if outside:
-            reason = f"the fix is in {display_path(outside[0])}, which was not named"
-            self.refusals.append((finding, reason))
+    def run(self) -> FixOutcome:
+        first = self._results.findings
+        while self._try_a_batch():
+            pass
+        left = self._current()
+        refusals = [(left[key], reason) for key, reason in self._refused.items() if key in left]
+        stayed = {one.origin for one in self._tracked if one.generation == 0}
+        gone = Counter(bool(self._fix_of(finding)) for finding in first if finding not in stayed)
+        return FixOutcome(self._results, gone[True], gone[False], refusals)
+
+    def _current(self) -> dict[Finding, Finding]:
+        """Each finding as it is now, by what it was first."""
+        now = {key_of(finding): finding for finding in self._results.findings}
+        return {one.origin: now[one.key] for one in self._tracked if one.key}
+
+    def _fix_of(self, finding: Finding) -> Fix | None:
+        return finding.fix if finding.fix and (finding.fix.safe or self._unsafe) else None
+
+    def _new_batch(self) -> Batch:
+        editable = set(self._results.files) - self._results.crashes.keys()
+        return Batch(self._linter, self._draft, editable)
+
+    def _try_a_batch(self) -> bool:
+        batch, current = self._new_batch(), self._current()
+        chosen: dict[Finding, Finding] = {}
+        for one in sorted(self._tracked, key=lambda one: _turn(one.origin)):
+            origin, fix = one.origin, self._fix_of(current[one.origin])
+            if not fix or origin in self._refused or one.generation > _MAX_GENERATION:
+                continue
+            if any(origin in group and not group.isdisjoint(chosen) for group in self._kept_apart):
+                continue
+            try:
+                if batch.offer(current[origin], fix):
+                    chosen[origin] = current[origin]
+            except CannotEdit as error:
+                self._refused[origin] = str(error)
+        if chosen:
+            self._try(batch, chosen)
+        return bool(chosen)
+
+    def _try(self, batch: Batch, chosen: dict[Finding, Finding]) -> None:
+        before: dict[Path, bytes] = {}
+        tracked, results = self._tracked, self._results
+        for _ in range(1 + _MAX_FOLLOW_UPS):
+            before = {path: self._draft.read(path) for path in batch.data} | before
+            self._write(batch.data)
+            tracked, results = [one.after(batch.edits) for one in tracked], self._lint()
+            known = {one.key for one in tracked}
+            new = [finding for finding in results.findings if key_of(finding) not in known]
+            harmful = [finding for finding in new if not is_harmless(finding, tracked)]
+            if not (batch := self._follow_up(harmful)).data:
+                break
+        present = {key_of(finding) for finding in results.findings}
+        left = [one for one in tracked if one.key in present]
+        faults = [
+            ({one.origin}, "it did not remove the finding") for one in left if one.origin in chosen
+        ]
+        faults = faults or [
+            (_suspects(chosen, finding.span.path), f"it brought a new {finding.code}")
+            for finding in harmful
+        ]
+        faults += [
+            (_suspects(chosen, path), f"it led to an internal error: {results.crashes[path][0]}")
+            for path in results.crashes.keys() - self._results.crashes.keys()
+        ]
+        if faults:
+            self._write(before)
+            self._blame(faults)
             return
-        # A barrier that one fix adds or removes can make another needless, however far apart
-        # their edits are. So a round has one rule in each file, and one fix in each function.
-        involved = {finding.span.path, *edited}
-        if any(self._codes.get(path, finding.code) != finding.code for path in involved):
-            return
-        scope = (finding.span.path, self._anchor_at(finding.span).scope)
-        if scope in self._scopes:
-            return
-        edits = {}
-        for path in edited:
-            earlier = self._edits.get(path, [])
-            new = [edit for edit in fix.edits if edit.span.path == path and edit not in earlier]
-            if any(_collides(edit, earlier) for edit in new):
-                return
-            edits[path] = earlier + new
-        try:
-            data = {path: apply_edits(path, self._draft.read(path), edits[path]) for path in edited}
-        except (CannotEdit, SourceError) as error:
-            self.refusals.append((finding, str(error)))
-            return
-        self.data.update(data)
-        self._edits.update(edits)
-        self._codes.update(dict.fromkeys(involved, finding.code))
-        self._scopes.add(scope)
-        self.accepted += 1
+        generation = 1 + max(one.generation for one in tracked if one.origin in chosen)
+        self._tracked = left + [Tracked.of(finding, generation) for finding in new]
+        self._results = results
+        # What stood in the way of a fix may be gone now.
+        self._refused = {
+            origin: why for origin, why in self._refused.items() if origin.span.path not in before
+        }
+
+    def _follow_up(self, findings: Iterable[Finding]) -> Batch:
+        batch = self._new_batch()
+        for finding in findings:
+            if fix := self._fix_of(finding):
+                with contextlib.suppress(CannotEdit):
+                    batch.offer(finding, fix)
+        return batch
+
+    def _blame(self, faults: Iterable[tuple[set[Finding], str]]) -> None:
+        for suspects, fault in faults:
+            if len(suspects) == 1:
+                self._refused.setdefault(next(iter(suspects)), f"the fix was taken back: {fault}")
+            else:
+                self._kept_apart.append(suspects)
+
+    def _write(self, data: dict[Path, bytes]) -> None:
+        for path, content in data.items():
+            self._draft.write(path, content)
+            self._linter.overlay_bytes(path, content)
 
 
-def _collides(edit: Edit, others: Iterable[Edit]) -> bool:
-    """Edits that only touch collide too, since their order would be a guess."""
-    span = edit.span
-    return any(
-        other.span.cell == span.cell
-        and other.span.start <= span.end
-        and span.start <= other.span.end
-        for other in others
-    )
+def _turn(finding: Finding) -> tuple[bool, str]:
+    """A barrier for a result or a read often leaves less for the timer around it to add."""
+    return not finding.code.startswith(("XLA106", "XLA2")), finding.code
+
+
+def _suspects(chosen: dict[Finding, Finding], path: Path) -> set[Finding]:
+    """The fixes that may have caused something in a file: those in it, or else all."""
+    in_file = {origin for origin, finding in chosen.items() if finding.span.path == path}
+    return in_file or set(chosen)

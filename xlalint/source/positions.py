@@ -32,6 +32,11 @@ def text_range(site: Site) -> tuple[Position, Position]:
     return _locator(site.file).locate(site.statement, site.node)
 
 
+def statement_start(site: Site) -> Position | None:
+    """Where its statement starts in `Source.text`, if the standard library could parse that."""
+    return _locator(site.file).start(site.statement)
+
+
 def statement_row(site: Site) -> int:
     """The row in `Source.text` of the site's statement: much cheaper than its span."""
     return _locator(site.file).row(site.statement)
@@ -62,7 +67,7 @@ class _Locator:
             else:
                 yield from self._ast_statements(child)
 
-    def _start(self, statement: cst.CSTNode) -> Position | None:
+    def start(self, statement: cst.CSTNode) -> Position | None:
         if statement not in self._starts:
             for row in self._left_out.keys() & self._bodies.parsed.keys():
                 self._pair(self._bodies.parsed[row], self._left_out.pop(row))
@@ -73,10 +78,10 @@ class _Locator:
         return Position(node.lineno, len(before.decode(errors="replace")) + 1)
 
     def row(self, statement: cst.CSTNode) -> int:
-        return (self._start(statement) or self.locate(statement, statement)[0]).row
+        return (self.start(statement) or self.locate(statement, statement)[0]).row
 
     def locate(self, statement: cst.CSTNode, node: cst.CSTNode) -> tuple[Position, Position]:
-        start = self._start(statement)
+        start = self.start(statement)
         if start is None:
             if self._tree not in self._ranges:
                 self._ranges[self._tree] = _resolve(self._tree)

@@ -48,16 +48,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--device",
-        choices=("auto", "tpu", "cpu"),
+        choices=("auto", "tpu", "neuron", "cpu"),
         default="auto",
         help=f"auto (the default) takes {DEVICE_VARIABLE}, else the TPU if there is one, "
-        "else XLA's CPU",
+        "else Neuron if it is installed, else XLA's CPU",
     )
     group.add_argument(
         "--report",
         metavar="FILE.html",
         type=Path,
         help="write the verdicts as one self-contained page",
+    )
+    group.add_argument(
+        "--no-overlay",
+        action="store_true",
+        help="let the program write to your real files, all but its checkpoints",
     )
     group.add_argument(
         "--time-limit",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,7 @@ class Entry:
     """A way to start the program."""
 
     name: str
+    description: str  # the command as a user would type it, where one could
     command: tuple[str, ...]
     folder: Path | None = None  # None for the user's working folder
     search_path: Path | None = None  # goes on PYTHONPATH
@@ -71,11 +73,12 @@ class Entries:
         name = display_path(script)
         if is_notebook(script):
             stand_in = self._workspace.notebook_script(script, self._sources.source(script).text)
-            return Entry(name, (self._python, str(stand_in)), folder=script.parent)
+            return Entry(name, name, (self._python, str(stand_in)), folder=script.parent)
         root = package_root(script)
         if root != script.parent and self._imports_its_package(script, root):
-            return Entry(name, (self._python, "-m", _module_name(script, root)), search_path=root)
-        return Entry(name, (self._python, str(script)))
+            module = _module_name(script, root)
+            return Entry(name, f"python -m {module}", (self._python, "-m", module), None, root)
+        return Entry(name, f"python {shlex.quote(name)}", (self._python, str(script)))
 
     def _imports_its_package(self, script: Path, root: Path) -> bool:
         package = script.relative_to(root).parts[0]
@@ -102,9 +105,8 @@ class Entries:
             folder, root, module = path.parent, path.parent, "notebook"
             path = self._workspace.notebook_script(path, self._sources.source(path).text)
         call = f"from {PACKAGE}.call import main; main()"
-        return Entry(
-            name, (self._python, "-c", call, str(root), module, str(path), function.name), folder
-        )
+        command = (self._python, "-c", call, str(root), module, str(path), function.name)
+        return Entry(name, name, command, folder)
 
 
 def _needs_arguments(parameters: ast.arguments) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-NOTICEABLE = 1.1  # a smaller ratio of two times may be noise
+_NOTICEABLE = 1.1  # a smaller ratio of two times may be noise
+_PLAIN = 2.0  # a ratio that needs no more than that the ranges are apart
+_CONFIDENCE = 2.3  # standard deviations, which chance exceeds once in fifty times
 SHORTEST = 1e-6  # the least that a time counts as, which keeps ratios finite
 
 
@@ -14,15 +17,40 @@ SHORTEST = 1e-6  # the least that a time counts as, which keeps ratios finite
 class Spread:
     """Times in seconds. `warm_up` is what was kept out of the others."""
 
-    median: float
-    least: float
-    most: float
-    samples: int
+    seconds: tuple[float, ...]
     warm_up: float = 0.0
 
     @classmethod
     def of(cls, seconds: Sequence[float], warm_up: float = 0.0) -> Spread:
-        return cls(statistics.median(seconds), min(seconds), max(seconds), len(seconds), warm_up)
+        return cls(tuple(max(each, SHORTEST) for each in seconds), warm_up)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    @property
+    def least(self) -> float:
+        return min(self.seconds)
+
+    @property
+    def most(self) -> float:
+        return max(self.seconds)
+
+    @property
+    def samples(self) -> int:
+        return len(self.seconds)
+
+    def differs_from(self, other: Spread) -> bool:
+        """Whether the samples tell the two times apart, by the Mann-Whitney test."""
+        fast, slow = sorted((self, other), key=lambda spread: spread.median)
+        ratio = slow.median / fast.median
+        if ratio >= _PLAIN and fast.most < slow.least:
+            return True
+        pairs = fast.samples * slow.samples
+        wins = sum(first < second for first in fast.seconds for second in slow.seconds)
+        deviation = math.sqrt(pairs * (fast.samples + slow.samples + 1) / 12)
+        # Two runs can differ by more than the samples within each do.
+        return ratio >= _NOTICEABLE and wins - pairs / 2 >= _CONFIDENCE * deviation
 
     def as_json(self) -> dict[str, float]:
         return {

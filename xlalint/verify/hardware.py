@@ -8,6 +8,7 @@ from pathlib import Path
 from xlalint.models.installation import (
     CPU,
     DEVICE_VARIABLE,
+    NEURON,
     TPU,
     TPU_CHIPS,
     TPU_VENDOR,
@@ -25,10 +26,10 @@ def count_tpu_chips(pci_devices: Path = _PCI_DEVICES) -> int:
     )
 
 
-def choose_device(flag: str, requested: str | None, chips: int) -> str:
-    """`requested` is the device that the environment names."""
+def choose_device(flag: str, requested: str | None, chips: int, has_neuron: bool = False) -> str:
+    """`requested` is the device that the environment names. `auto` chooses as torch_xla does."""
     if flag == "auto":
-        device = requested or (TPU if chips else CPU)
+        device = requested or (TPU if chips else NEURON if has_neuron else CPU)
         origin = f"{DEVICE_VARIABLE}={device}"
     else:
         device, origin = flag.upper(), f"--device {flag}"
@@ -39,9 +40,9 @@ def choose_device(flag: str, requested: str | None, chips: int) -> str:
     return device
 
 
-def device_environment(flag: str) -> dict[str, str]:
+def device_environment(flag: str, has_neuron: bool) -> dict[str, str]:
     chips = count_tpu_chips()
-    device = choose_device(flag, os.environ.get(DEVICE_VARIABLE), chips)
+    device = choose_device(flag, os.environ.get(DEVICE_VARIABLE), chips, has_neuron)
     return {DEVICE_VARIABLE: device, **({} if chips else VARIABLES_WITHOUT_TPU)}
 
 

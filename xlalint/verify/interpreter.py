@@ -12,7 +12,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xlalint.models.installation import LIBTPU, LIBTPU_VARIABLE, TORCH, TPU, TPU_REQUIREMENT
+from xlalint.models.installation import (
+    LIBNEURON,
+    LIBTPU,
+    LIBTPU_VARIABLE,
+    NEURON,
+    TORCH,
+    TPU,
+    TPU_REQUIREMENT,
+)
 from xlalint.models.torch_xla import PACKAGE as TORCH_XLA
 from xlalint.verify.errors import CannotVerify
 
@@ -93,8 +101,10 @@ def _survey(path: str) -> Interpreter:
 def _checked(interpreter: Interpreter, device: str) -> Interpreter:
     path, versions = interpreter.path, interpreter.versions
     if TORCH_XLA not in versions:
+        release = ".".join(map(str, _release(versions.get(TORCH, ""))))
+        wanted = f"`torch_xla=={release}.*`" if release else "torch and torch_xla of one release"
         raise CannotVerify(
-            f"{path} has no torch_xla; install `xlalint[verify]`, "
+            f"{path} has no torch_xla; install {wanted}, "
             "or name an interpreter that has it with --python"
         )
     if _release(versions["python"]) < (3, 10):
@@ -106,6 +116,8 @@ def _checked(interpreter: Interpreter, device: str) -> Interpreter:
         raise CannotVerify(
             f"{path} has no libtpu; install `{TPU_REQUIREMENT}`, or give --device cpu"
         )
+    if device == NEURON and LIBNEURON not in versions:
+        raise CannotVerify(f"{path} has no {LIBNEURON}; install it, or give --device cpu")
     return interpreter
 
 

@@ -7,6 +7,7 @@ import html
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from xlalint._version import VERSION
 from xlalint.atomic import write_file
@@ -26,6 +27,14 @@ _CONTEXT_LINES = 2
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
+class Origin(NamedTuple):
+    """How the report came about."""
+
+    command: str
+    date: str
+    notes: Sequence[str]
+
+
 def check_destination(path: Path) -> None:
     """Before the replays, so that their time is not lost."""
     if path.is_dir():
@@ -36,12 +45,14 @@ def check_destination(path: Path) -> None:
         raise CannotVerify(f"--report {path}: cannot write to the folder {path.parent}")
 
 
-def write(path: Path, judged: Sequence[tuple[Finding, Judgement]], sources: Sources) -> None:
+def write(
+    path: Path, judged: Sequence[tuple[Finding, Judgement]], origin: Origin, sources: Sources
+) -> None:
     """Raises OSError, and leaves an earlier report as it was."""
-    write_file(path, render(judged, sources).encode())
+    write_file(path, render(judged, origin, sources).encode())
 
 
-def render(judged: Sequence[tuple[Finding, Judgement]], sources: Sources) -> str:
+def render(judged: Sequence[tuple[Finding, Judgement]], origin: Origin, sources: Sources) -> str:
     ordered = sorted(judged, key=lambda pair: table.cost_order(pair[0]))
     style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
     parts = [
@@ -52,7 +63,9 @@ def render(judged: Sequence[tuple[Finding, Judgement]], sources: Sources) -> str
         f'<meta name="xlalint-report-version" content="{_FORMAT_VERSION}">',
         f"<title>xlalint verification</title><style>\n{style}</style></head><body>",
         "<h1>xlalint verification</h1>",
+        f'<p class="muted"><code>{_text(origin.command)}</code> at {origin.date}</p>',
         *_overview([finding for finding, _ in ordered]),
+        *(f'<p class="muted">{_text(_capitalised(note))}</p>' for note in origin.notes),
     ]
     for number, (finding, judgement) in enumerate(ordered, 1):
         parts += _section(number, finding, judgement, sources)
@@ -61,6 +74,10 @@ def render(judged: Sequence[tuple[Finding, Judgement]], sources: Sources) -> str
 
 def _text(text: str) -> str:
     return html.escape(printable(text))
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _badge(verdict: str) -> str:
@@ -73,6 +90,9 @@ def _overview(findings: list[Finding]) -> Iterator[str]:
         yield "<p>There were no findings to verify.</p>"
         return
     yield f"<p>{table.tally(verifications)}, on {_text(table.describe_machine(verifications))}.</p>"
+    for line in table.compile_warning(findings):
+        yield f'<p class="result">{_text(line)}</p>'
+    yield from (f'<p class="muted">{_text(run)}.</p>' for run in table.describe_runs(verifications))
     if any(verification.device == CPU for verification in verifications):
         yield f'<p class="muted">{_text(table.CPU_CAVEAT)}</p>'
     yield '<section class="scroll"><table>'
@@ -91,7 +111,7 @@ def _section(
     yield f'<section id="finding-{number}">'
     yield f"<h2>{_text(title)} {_badge(judgement.verdict.value)}</h2>"
     yield f'<p class="muted">{_text(finding.message)}</p>'
-    yield f'<p class="result">{_text(judgement.summary[:1].upper() + judgement.summary[1:])}.</p>'
+    yield f'<p class="result">{_text(_capitalised(judgement.summary))}.</p>'
     yield from _code(finding, sources)
     if traceback := judgement.measurements.get("traceback"):
         yield "<h3>The end of its output</h3>"

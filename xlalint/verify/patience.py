@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterable
 
-from xlalint.verify.probes.protocol import Mark, Sample, StepSample, Target
-from xlalint.verify.recording import Recording, by_rank, count_calls, count_steps
+from xlalint.verify.probes.protocol import Sample
+from xlalint.verify.recording import Recording
+from xlalint.verify.supply import Supply
 
 # A line that has been sampled and then falls quiet was set-up, or runs once an epoch.
 _QUIET_LAUNCHES = 30
@@ -13,23 +15,31 @@ _QUIET_SECONDS = 3.0
 # A line that has not been reached may come after an epoch, so it gets longer.
 _UNREACHED_LAUNCHES = 100
 _SHARE_OF_LIMIT = 1 / 30
-# With no launches to count, the program may be loading data or compiling.
+# With no launches to count, the program may be loading data.
 _SILENT_FACTOR = 2
 _SILENT_FACTOR_IF_UNREACHED = 6
-_FEW_SAMPLES = 5  # enough, if they come slowly
 _STRAGGLER_SECONDS = 2.0
 _DRAIN_SECONDS = 30.0
+_REST_FACTOR = 20  # judging many passes takes time, on cores that the program is being timed on
 
 
 class Patience:
     """The verifier decides for all ranks at once, so none stops while another waits for it."""
 
-    def __init__(self, wanted: Mapping[int, Target], time_limit: float) -> None:
-        self._wanted = wanted
+    def __init__(
+        self,
+        wanted: Iterable[int],
+        measure: Callable[[Recording, int], Supply],
+        call_off: Callable[[int], None],
+        time_limit: float,
+    ) -> None:
+        self._supplies = dict.fromkeys(wanted, Supply())
+        self._measure, self._call_off = measure, call_off
         self._patience = max(time_limit * _SHARE_OF_LIMIT, _QUIET_SECONDS)
-        self._marks = 0
         self._first_sample: dict[int, float] = {}
-        self._last_news = 0.0
+        self._marks: dict[int, int] = {}
+        self._done: set[int] = set()
+        self._now = self._next_look = self._quiet = 0.0
         self._launched_at_news = 0
         self._satisfied_at: float | None = None
 
@@ -37,49 +47,74 @@ class Patience:
     def reached(self) -> int:
         return len(self._first_sample)
 
-    def is_over(self, recording: Recording, now: float) -> bool:
-        if self._satisfied_at is None and self._is_satisfied(recording, now):
-            self._satisfied_at = now
-        if self._satisfied_at is None:
+    @property
+    def wanted(self) -> int:
+        return len(self._supplies)
+
+    def is_over(self, recording: Recording, now: float, linger: float = 0.0) -> bool:
+        """`linger` is how long the program goes on after this host has what it needs."""
+        if not recording.is_compiling:  # that is progress, though it may take minutes
+            self._quiet += now - self._now
+        self._now = now
+        if self._satisfied_at is None and now >= self._next_look:
+            began = time.process_time()
+            self._look(recording)
+            self._next_look = now + (time.process_time() - began) * _REST_FACTOR
+            if self._is_satisfied(recording):
+                self._satisfied_at = now
+                for number in self._first_sample:
+                    if not self._supplies[number].is_undecided:
+                        self._call_off(number)
+        if self._satisfied_at is None or now - self._satisfied_at < linger:
             return False
+        if any(supply.is_undecided for supply in self._supplies.values()):
+            return True  # its samples would go on coming, and none has a cost to be timed
         owing = recording.unreported or any(pulse.owed for pulse in recording.pulses.values())
         return not owing or now - self._satisfied_at > _DRAIN_SECONDS
 
-    def _is_satisfied(self, recording: Recording, now: float) -> bool:
-        wanted = {n: t for n, t in self._wanted.items() if n not in recording.probe_failures}
-        launched = max((pulse.launched for pulse in recording.pulses.values()), default=0)
-        samples = {number: recording.of(number, Sample) for number in wanted}
-        if (marks := sum(map(len, samples.values()))) != self._marks:
-            self._marks, self._last_news, self._launched_at_news = marks, now, launched
-        for number, found in samples.items():
-            if any(not isinstance(s, StepSample) or not wanted[number].calls for s in found):
-                self._first_sample.setdefault(number, now)
-        if not wanted:
+    def _look(self, recording: Recording) -> None:
+        for number, before in self._supplies.items():
+            marks = len(recording.marks.get(number, ()))
+            if number in self._done or marks == self._marks.get(number, 0):
+                continue
+            self._marks[number] = marks
+            supply = self._supplies[number] = self._measure(recording, number)
+            if supply.useful:
+                self._first_sample.setdefault(number, self._now)
+            if supply.useful != before.useful:
+                self._quiet, self._launched_at_news = 0.0, _launched(recording)
+            if supply.has_all and recording.on_every_rank(recording.of(number, Sample)):
+                self._done.add(number)
+                self._call_off(number)
+
+    def _is_satisfied(self, recording: Recording) -> bool:
+        supplies = {n: s for n, s in self._supplies.items() if n not in recording.probe_failures}
+        if not supplies:
             return True
-        if not self._marks:
+        if not self._first_sample:
             return False
-        quiet, launches = now - self._last_news, launched - self._launched_at_news
-        if not all(number in self._first_sample for number in wanted):
+        quiet, launches = self._quiet, _launched(recording) - self._launched_at_news
+        is_undecided = any(supply.is_undecided for supply in supplies.values())
+        if not all(number in self._first_sample for number in supplies):
             factor = 1 if launches >= _UNREACHED_LAUNCHES else _SILENT_FACTOR_IF_UNREACHED
-            return quiet > self._patience * factor
+            return quiet > self._patience * max(factor, _SILENT_FACTOR if is_undecided else 1)
         if quiet > self._patience * _SILENT_FACTOR:
             return True
-        if all(self._has_enough(n, target, recording, now) for n, target in wanted.items()):
-            everyone = all(recording.on_every_rank(found) for found in samples.values())
-            return everyone or quiet > _STRAGGLER_SECONDS
-        if not recording.runtime:  # the device is not in use, so there are no launches to count
-            return quiet > _QUIET_SECONDS
+        if is_undecided:
+            return False
+        if all(self._has_enough(number, supply) for number, supply in supplies.items()):
+            samples = (recording.of(number, Sample) for number in supplies)
+            if all(map(recording.on_every_rank, samples)):
+                return True
+            # A line may be for some ranks alone, but a rank with no launch yet is still starting.
+            working = sum(pulse.launched > 0 for pulse in recording.pulses.values())
+            return quiet > _STRAGGLER_SECONDS and working >= recording.processes
         return quiet > _QUIET_SECONDS and launches >= _QUIET_LAUNCHES
 
-    def _has_enough(self, number: int, target: Target, recording: Recording, now: float) -> bool:
-        slow = now - self._first_sample[number] > self._patience
-        calls, steps = (min(n, _FEW_SAMPLES) if slow else n for n in (target.calls, target.steps))
-        ranks = [rank for rank in by_rank(recording.marks[number]) if _has_samples(rank)]
-        return all(
-            count_steps(rank) >= steps and (count_calls(rank) >= calls or not count_calls(rank))
-            for rank in ranks
-        ) and any(count_calls(rank) >= calls for rank in ranks)
+    def _has_enough(self, number: int, supply: Supply) -> bool:
+        is_slow = self._now - self._first_sample[number] > self._patience
+        return supply.has_all or (supply.has_few and is_slow)
 
 
-def _has_samples(marks: list[Mark]) -> bool:
-    return any(isinstance(mark, Sample) for mark in marks)
+def _launched(recording: Recording) -> int:
+    return max((pulse.launched for pulse in recording.pulses.values()), default=0)

@@ -14,7 +14,10 @@ from typing import IO
 from xlalint.verify.probes.protocol import decode
 from xlalint.verify.recording import Ending, Recording
 
-_KEEPER = Path(__file__).with_name("keeper.py")
+_KEEPER = (
+    f"import sys; sys.path.append({str(Path(__file__).parent)!a}); "
+    "from keeper.main import main; sys.exit(main())"
+)
 _POLL_SECONDS = 0.05
 _KEPT_BYTES = 64 * 1024
 
@@ -27,11 +30,13 @@ def replay(
     folder: Path | None,
     environment: Mapping[str, str],
     records: Path,
+    overlay: Path | None,
     supervise: Supervisor,
 ) -> Recording:
+    """`overlay` is the file with the keeper's settings, or None to run on the real files."""
     recording, reader, began = Recording(), _RecordReader(records), time.monotonic()
     with subprocess.Popen(
-        [sys.executable, "-I", str(_KEEPER), *command],
+        [sys.executable, "-I", "-S", "-c", _KEEPER, str(overlay or ""), *command],
         cwd=folder,
         env={**os.environ, **environment},
         stdin=subprocess.PIPE,
@@ -48,12 +53,14 @@ def replay(
                     recording.ending = ending
                     break
                 time.sleep(_POLL_SECONDS)
+            else:
+                recording.ending = Ending.EXITED
         finally:
+            recording.seconds = time.monotonic() - began
             keeper.stdin.close()
             recording.exit_code = keeper.wait()
             recording.stdout, recording.stderr = stdout.text(), stderr.text()
     reader.read_into(recording)
-    recording.seconds = time.monotonic() - began
     return recording
 
 

@@ -1,13 +1,13 @@
-"""Plan the corrected runs from what the run as written has shown.
-
-Corrections that would change each other's figures get runs of their own.
-"""
+"""Plan the corrected runs. Corrections that would change each other's figures run apart."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from xlalint.findings import Verdict
+from xlalint.verify.judge import Case, judge
+from xlalint.verify.judge.passes import SAMPLES, Passes, pick
 from xlalint.verify.probes.protocol import (
     AT_GATES,
     IN_PLACE,
@@ -20,11 +20,15 @@ from xlalint.verify.probes.protocol import (
     Target,
     TimerSample,
 )
-from xlalint.verify.recording import Recording, by_rank, count_calls, count_steps
+from xlalint.verify.supply import quotas
 
 Run = dict[int, Target]  # the targets to correct, by number
+# A corrected target, or why it cannot be corrected, or None if there is no need.
+Correction = Target | str | None
 
 _UNEVEN = "only some ranks pass here, and a launch on those alone could hang a collective"
+_MAYBE_UNEVEN = "on a pod, only the source can show that every rank passes here, and it does not"
+_HIDDEN = "the read is hidden in a library call"
 _MIN_STEPS = 2
 
 
@@ -32,33 +36,52 @@ _MIN_STEPS = 2
 class Schedule:
     runs: list[Run] = field(default_factory=list)
     left_out: dict[int, str] = field(default_factory=dict)  # why a target has no corrected run
+    watched: list[Target] = field(default_factory=list)  # each target where it is not corrected
 
 
-def plan_corrections(
-    targets: Mapping[int, Target], written: Recording, worth_it: set[int]
+def plan_from_samples(cases: Sequence[Case]) -> Schedule:
+    """For one host, which corrects what the run as written has confirmed."""
+    corrections: dict[int, Correction] = {}
+    watched, piled_up = [], set()
+    for case in cases:
+        judgement = judge(case)
+        passes = judgement.passes if judgement else Passes()
+        calls, steps = quotas(passes)
+        watched.append(replace(case.target, calls=calls, steps=steps))
+        if judgement and (judgement.verdict is Verdict.CONFIRMED or case.code == "XLA105"):
+            corrections[case.number] = _correct(case, watched[-1], passes)
+        if not any(
+            s.launched for s in pick(case.written.of(case.number, StepSample), passes.steps)
+        ):
+            piled_up.add(case.number)
+    return _schedule(corrections, piled_up, watched)
+
+
+def plan_from_source(targets: Sequence[Target]) -> Schedule:
+    """For a pod. Each host has other samples, and all must launch the same graphs."""
+    watched = [
+        replace(t, calls=min(t.calls, SAMPLES), steps=min(t.steps, SAMPLES)) for t in targets
+    ]
+    corrections = {number: _correct_unseen(target) for number, target in enumerate(watched)}
+    return _schedule(corrections, set(corrections), watched)
+
+
+def _schedule(
+    corrections: Mapping[int, Correction], piled_up: set[int], watched: list[Target]
 ) -> Schedule:
-    schedule = Schedule()
+    schedule = Schedule(watched=watched)
     stops: Run = {}
     starts: Run = {}
     loops: list[Run] = []
-    # Each host of a pod decides for itself, and all must start the program equally often.
-    lockstep = bool(written.runtime and written.runtime.many_hosts)
-    for number, target in targets.items():
-        corrected = _correct(number, target, written, lockstep) if number in worth_it else None
-        if isinstance(corrected, str):
-            schedule.left_out[number] = corrected
-        if not isinstance(corrected, Target):
-            if not lockstep:
-                continue
-            corrected = target
-        if target.code.startswith("XLA1"):
-            (starts if target.code == "XLA104" else stops)[number] = corrected
-            continue
-        _place(loops, number, corrected)
-        piles_up = not any(step.launched for step in written.of(number, StepSample))
-        if target.code == "XLA304" and (piles_up or lockstep):
-            correction = PAY_UP if piles_up and corrected.correction else None
-            loops.append({number: replace(corrected, correction=correction)})
+    for number, target in corrections.items():
+        if isinstance(target, str):
+            schedule.left_out[number] = target
+        elif target and target.code.startswith("XLA1"):
+            (starts if target.code == "XLA104" else stops)[number] = target
+        elif target:
+            _place(loops, number, target)
+            if target.code == "XLA304" and number in piled_up:
+                loops.append({number: replace(target, correction=PAY_UP)})
     schedule.runs = [run for run in (stops, starts, *loops) if run]
     return schedule
 
@@ -82,37 +105,47 @@ def _are_independent(first: Target, second: Target) -> bool:
     return apart and loops[0].path == loops[1].path and codes <= {"XLA301", "XLA302", "XLA303"}
 
 
-def _correct(
-    number: int, target: Target, written: Recording, lockstep: bool
-) -> Target | str | None:
-    """The corrected target, or why it cannot be corrected, or None if there is no need."""
-    ranks = by_rank(written.marks.get(number, ()))
-    calls = max(map(count_calls, ranks), default=0)
-    steps = max(map(count_steps, ranks), default=0)
-    corrected = replace(target, calls=calls, steps=steps, correction=IN_PLACE)
+def _is_gated(target: Target) -> bool:
+    return START_GATE in target.places or STOP_GATE in target.places
+
+
+def _correct_read(target: Target) -> Correction:
+    """A stand-in launches only what the read did, so not every rank need pass."""
+    return replace(target, calls=0, correction=IN_PLACE) if "tensor" in target.places else _HIDDEN
+
+
+def _correct_unseen(target: Target) -> Correction:
     if target.code.startswith("XLA1"):
-        return _correct_timer(number, corrected, written, lockstep)
-    if steps < _MIN_STEPS:
+        correction = AT_GATES if _is_gated(target) else IN_PLACE
+        return replace(target, correction=correction) if target.is_even else _MAYBE_UNEVEN
+    if target.steps < _MIN_STEPS:
         return None
-    if target.code.startswith("XLA2"):  # a stand-in launches only what the read did
-        if "tensor" not in target.places:
-            return "the read is hidden in a library call"
-        return replace(corrected, calls=0)
-    own = [s for s in written.of(number, Sample) if isinstance(s, StepSample) == (not target.calls)]
-    return corrected if written.on_every_rank(own) else _UNEVEN
+    if target.code.startswith("XLA2"):
+        return _correct_read(target)
+    return replace(target, correction=IN_PLACE)
 
 
-def _correct_timer(
-    number: int, target: Target, written: Recording, lockstep: bool
-) -> Target | str | None:
-    samples = written.of(number, TimerSample)
-    if target.code == "XLA105" and any(sample.launched for sample in samples):
+def _correct(case: Case, target: Target, passes: Passes) -> Correction:
+    if target.code.startswith("XLA1"):
+        return _correct_timer(case, target, passes)
+    if len(passes.steps) < _MIN_STEPS:
+        return None
+    if target.code.startswith("XLA2"):
+        return _correct_read(target)
+    samples = case.written.of(case.number, Sample)
+    own = [sample for sample in samples if isinstance(sample, StepSample) == (not target.calls)]
+    return replace(target, correction=IN_PLACE) if case.written.on_every_rank(own) else _UNEVEN
+
+
+def _correct_timer(case: Case, target: Target, passes: Passes) -> Correction:
+    written = case.written
+    samples = pick(written.of(case.number, TimerSample), passes.calls)
+    if not samples or (target.code == "XLA105" and any(sample.compiles for sample in samples)):
         return None  # the compile was seen, and its time is known
-    gated = START_GATE in target.places or STOP_GATE in target.places
-    if written.on_every_rank(samples) and not (gated and lockstep):
-        return target
-    arrivals = written.of(number, Arrival)
-    if gated and all(
+    if written.on_every_rank(samples):
+        return replace(target, correction=IN_PLACE)
+    arrivals = written.of(case.number, Arrival)
+    if _is_gated(target) and all(
         written.on_every_rank(arrival for arrival in arrivals if arrival.edge == edge)
         for edge in ("start", "stop")
     ):

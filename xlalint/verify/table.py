@@ -9,7 +9,7 @@ from xlalint.findings import Finding, Verdict, Verification
 from xlalint.models.installation import CPU
 from xlalint.report.paths import display_place
 from xlalint.report.terminal import BLUE, BOLD, GREEN, RED, YELLOW, Painter, printable
-from xlalint.verify.figures import NOTICEABLE, duration, percent, times
+from xlalint.verify.figures import duration, percent, times
 
 HEADINGS = ("cost", "verdict", "code", "where", "as written", "corrected", "difference")
 CPU_CAVEAT = "The counts hold on any XLA device. The times are this CPU's, not a TPU's."
@@ -55,6 +55,25 @@ def describe_machine(verifications: Iterable[Verification]) -> str:
     return f"{device} ({', '.join(f'{name} {version}' for name, version in versions.items())})"
 
 
+def describe_runs(verifications: Iterable[Verification]) -> list[str]:
+    runs = (
+        (each.measurements.get("command"), each.measurements.get("date")) for each in verifications
+    )
+    return [f"Ran `{command}` at {date}" for command, date in dict.fromkeys(runs) if command]
+
+
+def compile_warning(findings: Iterable[Finding]) -> list[str]:
+    places = [
+        display_place(finding.span)
+        for finding in findings
+        if finding.verification and finding.verification.measurements.get("always_compiles")
+    ]
+    if not places:
+        return []
+    where = ", ".join(dict.fromkeys(places))
+    return [f"Step after step compiles at {where}. Mend that first: it hides other costs."]
+
+
 def tally(verifications: Iterable[Verification]) -> str:
     counts = Counter(verification.verdict for verification in verifications)
     return ", ".join(f"{counts[verdict]} {verdict.value}" for verdict in _STYLES if counts[verdict])
@@ -70,6 +89,8 @@ def render(findings: Sequence[Finding], colour: bool) -> str:
     widths = [max(len(row[column]) for row in rows) for column in range(len(HEADINGS))]
     lines = [
         paint(f"Verified on {describe_machine(verifications)}: {tally(verifications)}", BOLD),
+        *map(printable, describe_runs(verifications)),
+        *(paint(printable(line), BOLD) for line in compile_warning(verified)),
         "",
     ]
     for row, verification in zip(rows, [None, *verifications], strict=True):
@@ -97,10 +118,20 @@ def _median(figures: Mapping[str, object], *keys: str) -> str:
 
 def _difference(code: str, figures: Mapping[str, object]) -> str:
     ratio, share, cost = figures.get("ratio"), figures.get("share"), figures.get("cost_seconds")
+    if "counted_under" in figures and not cost:
+        return f"counted under {str(figures['counted_under']).partition(' ')[0]}"
+    if figures.get("same_graphs"):
+        return "a step runs the same graphs"
+    if figures.get("told_apart") is False:
+        return (
+            "hidden by compiling" if figures.get("always_compiles") else "too close to tell apart"
+        )
     if isinstance(share, float):
-        return f"{percent(share)} is {'compiling' if code == 'XLA105' else 'earlier work'}"
+        cause = "compiling" if code == "XLA105" else "earlier work"
+        return f"{'once it waits, ' if 'waited' in figures else ''}{percent(share)} is {cause}"
     if not isinstance(ratio, float):
         return "stall in each call" if "stall" in figures and "step" not in figures else ""
     if code.startswith("XLA1"):
-        return f"truly {times(ratio)} times longer" if ratio >= NOTICEABLE else "truly no longer"
-    return f"a step is {times(ratio)} times faster" if cost else "a step is no faster"
+        rest = "apart from compiling, " if "seen_compile_seconds" in figures else ""
+        return rest + (f"truly {times(ratio)} times longer" if ratio > 1 else "truly shorter")
+    return f"a step is {times(ratio)} times faster" if ratio > 1 else "a step is slower"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import re
 import shlex
 import signal
@@ -13,10 +15,12 @@ from xlalint.verify.entries import Entry
 from xlalint.verify.failures import traceback_tail
 from xlalint.verify.figures import duration
 from xlalint.verify.judge import Case, Judgement
+from xlalint.verify.probes.protocol import Arrival
 from xlalint.verify.recording import Ending
 from xlalint.verify.sources import Sources
 
 _SIGNALLED = 128
+_OVERLAY_ERRORS = (errno.EROFS, errno.EXDEV, errno.EBUSY, errno.EOVERFLOW, errno.ENOSPC)
 
 
 def no_entry(finding: Finding) -> Judgement:
@@ -41,6 +45,8 @@ def no_samples(
         summary = f"{entry.name} {_failure(recording.exit_code)} before this line"
         if tail:
             summary += f": {_last_error(tail)}"
+        if recording.is_on_pod:
+            summary += "; on a pod, that also happens when another host ends its run first"
         if "usage:" in recording.stderr.lower():
             summary += f"; {_give_the_command(finding)}"
         return Judgement(
@@ -60,9 +66,19 @@ def no_samples(
         )
     elif not recording.started:
         reason = f"{entry.name} started no Python that reads PYTHONPATH, so nothing was probed"
+    elif case.code == "XLA304" and recording.of(case.number, Arrival):
+        reason = f"{entry.name} left this loop in its first step; {_give_the_command(finding)}"
     else:
         reason = f"{entry.name} ended without running this line; {_give_the_command(finding)}"
     return Judgement(Verdict.NOT_REACHED, reason)
+
+
+def suspect_overlay(judgement: Judgement) -> None:
+    output = str(judgement.measurements.get("traceback", ""))
+    if any(os.strerror(number) in output for number in _OVERLAY_ERRORS):
+        judgement.summary += (
+            "; the overlay that protects your files can cause this, and --no-overlay turns it off"
+        )
 
 
 def _give_the_command(finding: Finding) -> str:

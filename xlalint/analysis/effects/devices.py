@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.history import DeviceEvidence
 from xlalint.analysis.joins import sequence
 from xlalint.analysis.language import names
 from xlalint.analysis.machine import Frame, Machine
@@ -31,12 +32,15 @@ from xlalint.source.tree import walk
 def is_xla(m: Machine, value: Value) -> bool | None:
     """Whether a value that is used as a device is XLA. None if that is not known."""
     if names_xla(value):
+        if isinstance(value, Constant):
+            m.note_device_request()
         return True
     if isinstance(value, Device | Constant):
         return False
     if isinstance(value, Tensor):
         return value.on_xla
     if isinstance(value, Unknown) and not m.frame.user_site and (m.assume_xla or _works_on_xla(m)):
+        m.add_evidence(DeviceEvidence(assumed=m.assume_xla))
         return True
     return None
 
@@ -80,6 +84,7 @@ def _is_telltale(m: Machine, frame: Frame, name: str) -> bool:
 
 def _take_device(m: Machine) -> Device:
     m.touch_xla()
+    m.note_device_request()
     return XLA_DEVICE
 
 
@@ -96,8 +101,12 @@ def _xla_devices(m: Machine, call: Invocation) -> Value:
 @handles(Effect.NAMED_DEVICE)
 def _named_device(m: Machine, call: Invocation) -> Value:
     name = next(iter(call.arguments), NONE)
-    if names_xla(name) or (m.assume_xla and isinstance(name, Unknown)):
+    if names_xla(name):
         return _take_device(m)
+    if m.assume_xla and isinstance(name, Unknown):
+        m.touch_xla()
+        m.add_evidence(DeviceEvidence(assumed=True))
+        return XLA_DEVICE
     return HOST_DEVICE if isinstance(name, Constant) else name
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import libcst as cst
 
+from xlalint.analysis import device
 from xlalint.analysis.machine import Machine, Registrar, calls
-from xlalint.analysis.values import Arguments, Constant, External, Unknown, Value
-from xlalint.models import catalog
+from xlalint.analysis.values import Arguments, Constant, External, Unknown, Value, is_inert
+from xlalint.models import catalog, torch
 from xlalint.models.api import Api, Effect, Parameter, Trait
 
 
@@ -59,6 +60,16 @@ class Invocation:
         return [(value, self.operand(value)) for value in self.arguments]
 
 
+# These do not call a function that they are given, or else the analysis follows that call.
+_CALL_ONLY_IN_SIGHT = frozenset(
+    {Effect.PARTIAL, Effect.DECORATOR, Effect.METHOD_KIND, Effect.SAME, Effect.GRAD_MODE}
+    | {Effect.IS_INSTANCE, Effect.TYPE_OF, Effect.SUPER, Effect.FIELD, Effect.COPY, Effect.MOVE}
+    | {Effect.GET_ATTRIBUTE, Effect.SET_ATTRIBUTE, Effect.HAS_ATTRIBUTE, Effect.METADATA}
+    | {Effect.MAP, Effect.ENUMERATE, Effect.ZIP, Effect.ITERATE, Effect.NEXT, Effect.LENGTH}
+    | {Effect.COLLECT, Effect.DICT, Effect.SHOW, Effect.LOG, Effect.RUN, Effect.DEFINES}
+    | {Effect.STEP_CLOSURE, Effect.OPTIMIZER_STEP, Effect.UPDATE_WEIGHTS}
+)
+
 _HANDLERS: dict[Effect, Callable[[Machine, Invocation], Value]] = {}
 handles = Registrar(_HANDLERS)
 
@@ -69,9 +80,13 @@ def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTN
     if api is None:
         unresolved = Unknown(callee.name.rpartition(".")[2], imported=True)
         return m.call(unresolved, arguments, node)
+    if api.effect not in _CALL_ONLY_IN_SIGHT:
+        m.history.note_escape(arguments, callee.name.rpartition(".")[2])
     if callee.receiver:
         arguments = arguments.after(callee.receiver)
     call = Invocation(api, callee.name, arguments, node, callee.receiver)
     if call.has(Trait.MAY_TRACE) and not call.switched_on:
         m.timeline.stir()
+    if m.xla_events and torch.MAY_DRAW.search(call.name) and not all(map(is_inert, arguments)):
+        device.may_draw(m)
     return _HANDLERS[api.effect](m, call)

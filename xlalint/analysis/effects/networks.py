@@ -60,6 +60,7 @@ def _network(m: Machine, call: Invocation) -> Value:
     if devices.is_xla(m, named) if named else m.default_device_is_xla.value:
         placement.move_to_xla(m, network)
         if network.heavy:
+            device.may_draw(m)
             initial = device.trace(m, call.node, call.op, [], Weight.FACTORY)
             m.store.set(m.timeline.weights, m.timeline.weights.value | initial.lineage.value)
     return network
@@ -124,6 +125,8 @@ def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -
             return value
     if network.may_read and inputs:
         m.timeline.maybe_read(m.place(node), inputs[0])
+    if _may_draw(network):
+        device.may_draw(m)
     if network.heavy:
         inputs = [*inputs, device.shared_tensor(m, m.timeline.weights)]
     weight = Weight.HEAVY if network.heavy else Weight.LIGHT
@@ -134,6 +137,12 @@ def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -
     if network.stateful and network.training.value:
         device.keep(m, [result])
     return result
+
+
+def _may_draw(network: Network) -> bool:
+    """Dropout draws in training mode, and a network whose code is not followed may have some."""
+    is_layer = isinstance(network.op, tuple)
+    return network.training.value and (not is_layer or bool(torch.MAY_DRAW.search(str(network.op))))
 
 
 def _note_run(m: Machine) -> None:

@@ -148,4 +148,5 @@ def _place(m: Machine, value: Value, *, on_xla: bool, seen: set[Value]) -> None:
 
 @handles(Effect.UPLOAD)
 def _upload(m: Machine, call: Invocation) -> Value:
+    m.note_device_request()
     return move_to_xla(m, call.subject)

@@ -36,6 +36,7 @@ def _barrier(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.WAIT)
 def _wait(m: Machine, call: Invocation) -> Value:
+    m.note_runtime_use()
     m.timeline.wait(m.place(call.node))
     return NONE
 
@@ -126,17 +127,25 @@ def _eager_mode(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.PROFILER_SPAN)
 def _profiler_span(m: Machine, call: Invocation) -> Value:
+    names_ops = call.name.startswith(torch_xla.PACKAGE)
+
     def enter(node: cst.CSTNode) -> Callable[[], None]:
         m.timeline.need()
+        m.history.loose_spans.discard(span)
+        m.spans_open += names_ops
 
         def leave() -> None:
             m.timeline.need()
+            m.spans_open -= names_ops
             if call.has(Trait.MARKS_STEP) and m.alive:
                 device.barrier(m, node, BarrierKind.IMPLIED)
 
         return leave
 
-    return Region(enter)
+    span = Region(enter)
+    if names_ops:
+        m.history.loose_spans.add(span)
+    return span
 
 
 @handles(Effect.OBSERVE)

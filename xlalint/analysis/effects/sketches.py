@@ -5,6 +5,7 @@ from __future__ import annotations
 import libcst as cst
 
 from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.history import DeviceEvidence
 from xlalint.analysis.joins import variable
 from xlalint.analysis.language import attributes
 from xlalint.analysis.machine import Frame, Machine
@@ -31,6 +32,7 @@ def _on_xla(m: Machine, call: Invocation) -> Value:
     """Settings that name a device decide. Otherwise importing a framework is no evidence."""
     named = [name for value in call.arguments if isinstance(name := constant(value, str), str)]
     if any(vocabulary.XLA_NAME.fullmatch(name.partition("_")[0]) for name in named):
+        m.add_evidence(DeviceEvidence(requests=(m.place(call.node),)))
         return Constant(True)
     if any(map(vocabulary.OTHER_DEVICE_NAME.fullmatch, named)):
         return Constant(False)

@@ -69,6 +69,8 @@ def _is_small(shape: Shape | None) -> bool:
 @handles(Effect.FACTORY)
 def _factory(m: Machine, call: Invocation) -> Value:
     on_xla, shape, boolean = _destination(m, call), _shape(call), placement.is_boolean(call)
+    if on_xla is not False and torch.MAY_DRAW.search(call.name):
+        device.may_draw(m)
     if on_xla is None:
         m.timeline.stir()
         return Unknown()

@@ -38,6 +38,9 @@ from xlalint.models.api import Effect, Trait
 @calls(Unknown)
 def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CSTNode) -> Value:
     owner = callee.owner
+    m.history.note_escape(arguments, callee.name or last_name(node))
+    if isinstance(owner, Unknown):
+        m.history.unresolved_calls.add(callee.name)
     if owner and (modelled := _duck_typed(owner, callee.name, node)):
         return m.call(External(modelled, owner), arguments, node)
     if callee.inert:

@@ -78,6 +78,8 @@ def _decorate(m: Machine, function: Function, node: cst.FunctionDef) -> Value:
     for decorator in reversed(node.decorators):
         wrapper = m.evaluate(decorator.decorator)
         if _changes_nothing(wrapper):
+            if not (isinstance(wrapper, External) and catalog.stays_on_host(wrapper.name)):
+                m.history.note_escape([function], last_name(decorator.decorator))
             continue
         result = m.call(wrapper, Arguments([value]), decorator)
         if isinstance(result, Method | Network):

@@ -104,6 +104,7 @@ def run(
 ) -> Value:
     """Walk the body. A generator hands each value that it yields to `on_yield`."""
     if not may_follow(m, function):
+        m.history.note_escape([function], "")
         return m.call(Unknown(function.name), arguments, node)
     m.followed[function.node] += 1
     file = function.scope.file
@@ -146,8 +147,7 @@ def _run_body(m: Machine, frame: Frame, body: cst.CSTNode) -> Value:
     result: Value = NONE
     # Most functions return only at their end, and then there is nothing to join.
     if m.alive and isinstance(last, cst.Return):
-        frame.statement = last
-        result = m.evaluate(last.value) if last.value else NONE
+        result = m.visit(last, _returned)
     else:
         m.execute([last])
     if not end.reached:
@@ -156,6 +156,10 @@ def _run_body(m: Machine, frame: Frame, body: cst.CSTNode) -> Value:
         m.store.set(frame.result, result)
     end.close()
     return frame.result.value
+
+
+def _returned(m: Machine, node: cst.Return) -> Value:
+    return m.evaluate(node.value) if node.value else NONE
 
 
 def _bind_parameters(m: Machine, parameters: cst.Parameters, arguments: Arguments) -> None:

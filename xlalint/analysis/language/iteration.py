@@ -43,6 +43,7 @@ def counter(trips: int | None) -> Stream:
 
 def device_loader(m: Machine) -> Stream:
     m.touch_xla()
+    m.note_device_request()
     return Stream(Over.DEVICE_LOADER, lambda: device.batch(m))
 
 

@@ -111,6 +111,8 @@ def from_star_imports(m: Machine, scope: Scope, name: str, node: cst.CSTNode) ->
 def new_module_scope(m: Machine, file: ParsedFile, name: str) -> Scope:
     scope = Scope(file, variables={"__name__": variable(Constant(name))}, captured=True)
     m.modules[file.source.path] = scope
+    if not file.is_sketch:
+        m.history.visits[file] = []
     return scope
 
 

@@ -67,6 +67,7 @@ def assign(m: Machine, variables: Variables, name: str, value: Value) -> Value:
     if cell is None:
         cell = variables[name] = variable()
     previous = cell.value
+    m.history.note_assignment(cell, value)
     m.store.set(cell, value)
     return previous
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from xlalint.report.terminal import count
 from xlalint.verify.figures import Spread, duration
 from xlalint.verify.judge.case import Case, Judgement, Scene, confirmed, refuted
+from xlalint.verify.judge.passes import choose, pick
 from xlalint.verify.judge.steps import compare_steps
 from xlalint.verify.judge.warmth import later_passes, typical, warm_passes
-from xlalint.verify.probes.protocol import ReadSample
+from xlalint.verify.probes.protocol import ReadSample, StepSample
 from xlalint.verify.recording import by_rank
 
 
@@ -15,14 +16,20 @@ def judge_read(case: Case) -> Judgement | None:
     samples = case.written.of(case.number, ReadSample)
     if not samples:
         return None
-    stalls = [sample for sample in samples if _stalled(case.code, sample)]
-    if not stalls:
+    passes = choose(
+        samples,
+        shows=lambda sample: _stalled(case.code, sample),
+        steps=case.written.of(case.number, StepSample),
+    )
+    if not passes:
         reason = (
             "the tensor was ready, so the read launched nothing and waited for nothing"
             if any(sample.transferred for sample in samples)
             else "nothing was read from the XLA device: the value was on the host, or not needed"
         )
         return refuted(reason, calls=len(samples), executions=0, compiles=0)
+    samples = pick(samples, passes.calls)
+    stalls = [sample for sample in samples if _stalled(case.code, sample)]
     # A read that compiles in every call has no warm state: the compile is its cost.
     steady = warm_passes(stalls)
     executions = typical(sample.launched for sample in steady)
@@ -36,6 +43,7 @@ def judge_read(case: Case) -> Judgement | None:
         executions=executions,
         compiles=sum(sample.compiles for sample in by_rank(stalls)[0]),
     )
+    judgement.passes = passes
     judgement.add_figure("stall", "each read stalls", stall)
     correction = "with a fixed shape" if case.code == "XLA205" else "without the read"
     saved = compare_steps(judgement, case, correction)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import replace
 
 from xlalint.findings import Verdict
 from xlalint.report.terminal import count
-from xlalint.verify.figures import NOTICEABLE, SHORTEST, Spread, duration, percent, times
-from xlalint.verify.judge.case import Case, Judgement, Scene, confirmed, refuted
-from xlalint.verify.judge.warmth import later_passes, warm_passes, warm_spread
+from xlalint.verify.figures import SHORTEST, Spread, duration, percent, times
+from xlalint.verify.judge.case import Case, Judgement, Scene, confirmed, refuted, undecided
+from xlalint.verify.judge.passes import SAMPLES, Passes, choose, pick
+from xlalint.verify.judge.warmth import compiling_passes, later_passes, warm_passes, warm_spread
 from xlalint.verify.probes.protocol import TimerSample
 from xlalint.verify.recording import Recording, by_rank
 
@@ -16,6 +18,7 @@ from xlalint.verify.recording import Recording, by_rank
 # as in flight unless the device had long been idle, or the barrier plainly blocked for it.
 _IDLE_SECONDS = 0.1
 _BLOCKED_SECONDS = 0.05
+_BACKLOG = 64  # more graphs than the host can be ahead by
 
 _ON_THE_HOST = "the region ran nothing on the XLA device: its tensors were on the host"
 
@@ -24,19 +27,64 @@ def judge_timer(case: Case) -> Judgement | None:
     samples = case.written.of(case.number, TimerSample)
     if not samples:
         return None
-    corrected = case.corrected.of(case.number, TimerSample) if case.corrected else []
-    if not any(sample.traced or sample.launched or sample.waited for sample in samples):
+    if not any(sample.uses_device for sample in samples):
         return refuted(_ON_THE_HOST, passes=len(samples), traced=0, executions=0)
+    corrected = case.corrected.of(case.number, TimerSample) if case.corrected else []
+    passes = choose(samples, lambda sample: _shows(case, sample))
+    if passes:
+        samples, corrected = pick(samples, passes.calls), pick(corrected, passes.calls)
     if case.code == "XLA104":
-        return _judge_earlier_work(case, samples, corrected)
-    if case.code == "XLA105":
-        return _judge_compile(case, samples, corrected)
-    judgement = _dropped(samples) if case.code == "XLA106" else _unfinished(case, samples)
-    seen = warm_spread(samples)
-    judgement.add_figure("seen", "your timer saw", seen)
-    if judgement.verdict is Verdict.CONFIRMED:
-        _add_true_time(judgement, case, seen, samples, corrected)
+        judgement = _judge_earlier_work(case, samples, corrected)
+    elif case.code == "XLA105":
+        judgement = _judge_compile(case, samples, corrected)
+    else:
+        judgement = _judge_missed_work(case, samples, corrected)
+    judgement.passes = passes or Passes()
+    if judgement.verdict is Verdict.CONFIRMED and (how_many := compiling_passes(samples)):
+        judgement.put_compiling_first(f"{how_many} pass", _compiling(samples))
     return judgement
+
+
+def _shows(case: Case, sample: TimerSample) -> bool:
+    if not sample.uses_device:
+        return False
+    if case.code == "XLA104":
+        return bool(sample.pending_at_start or sample.busy_at_start)
+    never_launched = bool(sample.traced and not sample.launched)
+    if case.code == "XLA105":  # what launches nothing has no compile in it until that is corrected
+        return bool(sample.compiles or (never_launched and sample.unlaunched))
+    if case.code == "XLA106":
+        return bool(sample.never_run or never_launched)
+    return bool(sample.unlaunched or sample.in_flight or _was_racing(sample, case.written))
+
+
+def _showing(case: Case, samples: list[TimerSample]) -> list[int]:
+    """The passes that had the pitfall, so that like is compared with like."""
+    ranks = by_rank(samples)
+    return sorted({i for rank in ranks for i, sample in enumerate(rank) if _shows(case, sample)})
+
+
+def _compiling(samples: list[TimerSample]) -> float:
+    return statistics.median(sample.compile_seconds for sample in warm_passes(samples))
+
+
+def _judge_missed_work(
+    case: Case, samples: list[TimerSample], corrected: list[TimerSample]
+) -> Judgement:
+    judgement = _dropped(samples) if case.code == "XLA106" else _unfinished(case, samples)
+    if judgement.verdict is Verdict.CONFIRMED and (showing := _showing(case, samples)):
+        samples, corrected = pick(samples, showing), pick(corrected, showing)
+    _add_seen(judgement, warm_spread(samples, with_compiling=True), _compiling(samples))
+    if judgement.verdict is Verdict.CONFIRMED:
+        _add_true_time(judgement, case, samples, corrected)
+    return judgement
+
+
+def _add_seen(judgement: Judgement, seen: Spread, compiling: float) -> None:
+    """What the user's timer printed."""
+    judgement.add_figure("seen", "your timer saw", seen)
+    if compiling:
+        judgement.measurements["seen_compile_seconds"] = round(compiling, 9)
 
 
 def _unfinished(case: Case, samples: list[TimerSample]) -> Judgement:
@@ -55,9 +103,8 @@ def _unfinished(case: Case, samples: list[TimerSample]) -> Judgement:
 def _was_racing(sample: TimerSample, recording: Recording) -> bool:
     if not sample.unawaited:
         return False
-    graphs = [
-        g for g in recording.executions(sample.rank) if sample.began < g.queued < sample.ended
-    ]
+    soon_after = recording.finished_after(sample.rank, sample.began, sample.launched + _BACKLOG)
+    graphs = [graph for graph in soon_after if sample.began < graph.queued < sample.ended]
     if not graphs:
         return True
     last = graphs[-1]
@@ -82,29 +129,34 @@ def _dropped(samples: list[TimerSample]) -> Judgement:
 
 
 def _add_true_time(
-    judgement: Judgement,
-    case: Case,
-    seen: Spread,
-    samples: list[TimerSample],
-    corrected: list[TimerSample],
+    judgement: Judgement, case: Case, samples: list[TimerSample], corrected: list[TimerSample]
 ) -> None:
-    evidence = judgement.summary
-    saw = f"your timer saw {duration(seen.median)}{' a call' if samples[0].per_call else ''}"
+    evidence, seen, first = judgement.summary, warm_spread(samples), samples[0]
+    printed = warm_spread(samples, with_compiling=True)
+    saw = f"your timer saw {duration(printed.median)}{' a call' if first.per_call else ''}"
+    if compiling := _compiling(samples):
+        saw += f": {duration(compiling)} of compiling, and {duration(seen.median)} for the work"
+    elif first.compiles:
+        saw += f" ({duration(first.seconds)} the first time, with compiling)"
     _add_scenes(judgement, case, samples, corrected)
     if not corrected:
-        judgement.summary = f"{saw}, and {evidence}; no true time: {case.no_correction}"
+        reason = case.no_correction or "the corrected run did not come to these passes"
+        judgement.summary = f"{saw}, and {evidence}; no true time: {reason}"
         return
     true = warm_spread(corrected)
     ratio = true.median / seen.median
     judgement.add_figure("true", "the device took", true)
     judgement.measurements["ratio"] = round(ratio, 3)
-    judgement.set_cost(true.median - seen.median)
-    comparison = f"{times(ratio)} times longer" if ratio >= NOTICEABLE else "no longer"
-    judgement.summary = f"{saw}; the device took {duration(true.median)}, {comparison}: {evidence}"
-    if ratio < NOTICEABLE and any(s.pending_at_start and s.launched for s in samples):
+    judgement.summary = f"{saw}; the device took {duration(true.median)}"
+    differ = judgement.tell_apart(seen, true)
+    judgement.set_cost(true.median - seen.median if differ else 0.0)
+    if differ:
+        judgement.summary += f", {times(ratio)} times longer" if ratio > 1 else ", which is less"
+    judgement.summary += f"{':' if differ else ', but'} {evidence}"
+    if not judgement.cost and any(s.pending_at_start and s.launched for s in samples):
         judgement.summary += ", and the timer paid for earlier work in its place"
-    if compiling := max(sample.compile_seconds for sample in warm_passes(corrected)):
-        judgement.summary += f" (not counting {duration(compiling)} to compile)"
+    if not compiling and (unseen := max(s.compile_seconds for s in warm_passes(corrected))):
+        judgement.summary += f" (not counting {duration(unseen)} to compile)"
 
 
 def _judge_earlier_work(
@@ -121,70 +173,81 @@ def _judge_earlier_work(
     state = "pending" if counts["pending_at_start"] else "in flight"
     judgement = confirmed(f"earlier work was {state} at the start", **counts)
     # Earlier work may burden the first pass alone, so like is compared with like.
-    passes = {index for rank in by_rank(samples) for index, s in enumerate(rank) if s in burdened}
-    passes = passes - {0} or passes
-    written, clean = (_gross_spread(each, passes) for each in (samples, corrected))
-    _add_scenes(judgement, case, burdened, _passes(corrected, passes))
-    if written:
-        judgement.add_figure("seen", "your timer saw", written)
-    if not written or not clean:
-        judgement.summary += f"; its share is not known: {case.no_correction}"
+    showing = _showing(case, samples) or [0]
+    showing = [index for index in showing if index] or showing
+    written, clean = (_without_compiles(pick(each, showing)) for each in (samples, corrected))
+    _add_scenes(judgement, case, burdened, clean)
+    seen = Spread.of([sample.seconds for sample in written])
+    compiling = statistics.median(sample.compile_seconds for sample in written)
+    _add_seen(judgement, seen, compiling)
+    saw = f"your timer saw {duration(seen.median)}"
+    saw += f", {duration(compiling)} of it compiling" if compiling else ""
+    if not clean:
+        reason = case.no_correction or "the corrected run did not come to these passes"
+        judgement.summary += f"; {saw}, and its share is not known: {reason}"
         return judgement
-    judgement.add_figure("true", "without the earlier work", clean)
-    share = max(1 - clean.median / written.median, 0.0)
+    true = Spread.of([sample.seconds for sample in clean])
+    judgement.add_figure("true", "without the earlier work", true)
+    judgement.summary += f"; {saw}, and started clean it sees {duration(true.median)}"
+    differ = judgement.tell_apart(seen, true)
+    judgement.set_cost(seen.median - true.median if differ else 0.0)
+    share = judgement.cost / seen.median
     judgement.measurements["share"] = round(share, 4)
-    judgement.set_cost(written.median - clean.median)
-    saw = f"your timer saw {duration(written.median)}"
-    if written.median < clean.median * NOTICEABLE:
-        judgement.summary += (
-            f"; {saw}, and started clean it is no faster ({duration(clean.median)})"
-        )
-    else:
+    if judgement.cost:
+        still_compiling = statistics.median(sample.compile_seconds for sample in clean)
+        judgement.cost_of_compiling = min(max(compiling - still_compiling, 0.0), judgement.cost)
         judgement.summary = (
-            f"{saw}; {percent(share)} of that is earlier work that was {state} at the start, "
-            f"and the region alone takes {duration(clean.median)}"
+            f"{saw}; {percent(share)} of the whole is earlier work that was {state} at the start, "
+            f"and the region alone takes {duration(true.median)}"
         )
     return judgement
 
 
-def _passes(samples: list[TimerSample], passes: set[int]) -> list[TimerSample]:
-    return [s for rank in by_rank(samples) for index, s in enumerate(rank) if index in passes]
-
-
-def _gross_spread(samples: list[TimerSample], passes: set[int]) -> Spread | None:
-    chosen = _passes(samples, passes)
-    warm = [sample for sample in chosen if not sample.compiles] or chosen
-    return Spread.of([max(sample.seconds, SHORTEST) for sample in warm]) if warm else None
+def _without_compiles(samples: list[TimerSample]) -> list[TimerSample]:
+    return [sample for sample in samples if not sample.compiles] or samples
 
 
 def _judge_compile(
     case: Case, samples: list[TimerSample], corrected: list[TimerSample]
 ) -> Judgement:
     # A timer that launches nothing has no compile in it until that is corrected.
-    launches = any(sample.launched for sample in samples)
-    shown = samples if launches else corrected
+    needs_wait = not any(s.compiles for s in samples) and any(_shows(case, s) for s in samples)
+    shown = corrected if needs_wait else samples
     cold = [sample for sample in shown if sample.compiles]
     counts = {"passes": len(samples), "compiles": max((s.compiles for s in shown), default=0)}
-    if not shown:
-        return refuted("the region launched nothing, so it compiled nothing", **counts)
+    if not cold and len(shown) < len(samples):
+        reason = case.no_correction or "it was cut short"
+        summary = f"the region launches nothing, so only a corrected run can compile it: {reason}"
+        return undecided(summary, **counts)
+    if not cold and needs_wait and len(by_rank(samples)[0]) == SAMPLES:
+        return undecided(f"only {SAMPLES} passes were corrected, and none compiled", **counts)
     if not cold:
         return refuted("the region compiled nothing: its graphs had run before", **counts)
     first = cold[0]
     warm = [sample for sample in later_passes(shown) if not sample.compiles]
     true = replace(warm_spread(warm or [first]), warm_up=first.compile_seconds)
     share = min(first.compile_seconds / max(first.seconds, SHORTEST), 1.0)
-    saw = "your timer saw" if launches else "once it waits for the device, your timer sees"
+    printed = samples[min(shown.index(first), len(samples) - 1)]
+    saw = f"your timer saw {duration(printed.seconds)}"
+    if needs_wait:
+        saw += f", and once it waits for the device it sees {duration(first.seconds)}"
+    cause = count(first.compiles, "compile")
+    if first.cache_loads == first.compiles:
+        cause = f"loading {count(first.compiles, 'graph')} from the persistent compile cache"
     rest = "a warm pass takes" if warm else "the rest is"
     judgement = confirmed(
-        f"{saw} {duration(first.seconds)}; {percent(share)} of that is "
-        f"{count(first.compiles, 'compile')}, and {rest} {duration(true.median)}",
+        f"{saw}; {percent(share)} of that is {cause}, and {rest} {duration(true.median)}",
         **counts,
+        cache_loads=first.cache_loads,
     )
-    judgement.add_figure("seen", "your timer saw", Spread.of([first.seconds]))
+    _add_seen(judgement, Spread.of([printed.seconds]), printed.compile_seconds)
+    if needs_wait:
+        judgement.add_figure("waited", "once it waits", Spread.of([first.seconds]))
     judgement.add_figure("true", "without compiling", true)
     judgement.measurements["share"] = round(share, 4)
     judgement.set_cost(first.compile_seconds)
-    recording = case.written if launches or not case.corrected else case.corrected
+    judgement.cost_of_compiling = judgement.cost
+    recording = case.corrected if needs_wait and case.corrected else case.written
     judgement.scenes.append(Scene("first pass", recording, [first], "timed"))
     if warm:
         judgement.scenes.append(Scene("a later pass", recording, [warm[-1]], "timed"))

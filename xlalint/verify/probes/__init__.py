@@ -5,5 +5,5 @@ interpreter need not have xlalint. It may import the standard library and itself
 and torch_xla from `sys.modules` once the program has imported them.
 
 For the same reason it cannot use `xlalint.models`. Library names stand only in `device`, `tensors`,
-`checkpoints`, `startup` and `survey`.
+`checkpoints`, `trackers`, `environment`, `startup` and `survey`.
 """

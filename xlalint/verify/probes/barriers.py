@@ -37,15 +37,17 @@ class BarrierWatcher(StepWatcher):
             return
         ended = self.device.read()
         self.calls += 1
-        self.monitor.write(BarrierSample(**self.between(began, ended), pending=self._pending))
+        self.record(BarrierSample(**self.between(began, ended), pending=self._pending))
         if ended.barriers > began.barriers:
-            self.device.lane.after_barrier.append(partial(self._record_sequel, ended))
+            self.device.lane.after_barrier.append(
+                partial(self._record_sequel, self.calls - 1, ended)
+            )
 
-    def _record_sequel(self, first: Reading, launched: int) -> None:
+    def _record_sequel(self, call: int, first: Reading, launched: int) -> None:
         device = self.device
         launched_by_reads = device.launched() - launched - first.launched
         read_its_result = device.last_transfer() > first.time and not launched_by_reads
         needed = read_its_result or device.lane.last_wait > first.time
         self.monitor.write(
-            Sequel(self.number, device.rank(), launched, self._began is not None, needed)
+            Sequel(self.number, device.rank(), call, launched, self._began is not None, needed)
         )

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 import os
 import sys
 import threading
@@ -19,13 +20,19 @@ from typing import Any, NamedTuple
 from .protocol import Runtime
 
 EXECUTE_METRICS = ("ExecuteTime", "ExecuteReplicatedTime", "EagerOpExecuteTime")
-COMPILE_METRICS = ("CompileTime", "EagerOpCompileTime")
-_COUNTERS = ("CreateXlaTensor", "CachedCompile", "UncachedCompile", "ReplicateShardedData")
+_COMPILER_METRICS = ("CompileTime", "EagerOpCompileTime")
+COMPILE_METRICS = (*_COMPILER_METRICS, "PersistentCacheLoad")
+_GATHER_COUNTERS = ("ReplicateShardedData", "ReshardData")
+_COUNTERS = (
+    *("CreateXlaTensor", "CachedCompile", "UncachedCompile", "PersistentCacheHit"),
+    *_GATHER_COUNTERS,
+)
 _REQUIRED = (
     "_check_device_tensor_need_materialization",
     "_check_tensor_need_materialization",
     "_xla_counter_value",
     "_xla_metric_data",
+    "_xla_real_devices",
     "_xla_runtime_is_initialized",
     "_xla_step_marker",
     "_xla_sync_multi",
@@ -43,14 +50,23 @@ class Reading(NamedTuple):
     launched: int
     compiles: int
     compile_seconds: float
+    cache_loads: int
     barriers: int
     overhead: float
+
+
+class _CompileTime(NamedTuple):
+    compiles: int
+    gathers: int
+    total: float
+    of_gathers: float  # the part of the total that compiled no graph of the program's
 
 
 @dataclass
 class Lane(threading.local):
     """What one thread has done. Under `torch_xla.launch` a thread is a rank."""
 
+    number: int = field(default_factory=itertools.count().__next__)
     barriers: int = 0
     traced_at_barrier: int = 0
     last_launch: float = 0.0  # when a launch that does not wait last returned
@@ -72,7 +88,7 @@ class Device:
         self._barrier: Callable[[], None] = lambda: None
         self._cleared: dict[str, float] = {}  # totals from before the program cleared them
         self._uncounted_launches = 0
-        self._compile_time = (0, 0.0)
+        self._compile_time = _CompileTime(0, 0, 0.0, 0.0)
 
     def attach(self, torch_xla: Any) -> None:
         """Raises RuntimeError if this torch_xla lacks something that the probes need."""
@@ -106,7 +122,11 @@ class Device:
         return self._xlac is not None and bool(self._xlac._xla_runtime_is_initialized())
 
     def rank(self) -> str:
-        return str(self._xlac._xla_get_default_device()) if self.running else ""
+        """A thread's name, which is the same before the runtime starts and after."""
+        return str(self.lane.number)
+
+    def _default_device(self) -> str:
+        return str(self._xlac._xla_get_default_device())
 
     def describe(self) -> Runtime:
         xlac, runtime = self._xlac, sys.modules["torch_xla.runtime"]
@@ -116,38 +136,53 @@ class Device:
         ranks = max(ranks, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
         kind = ""
         with contextlib.suppress(AttributeError, RuntimeError):  # SPMD's virtual device has none
-            kind = xlac._xla_device_kind(self.rank())
-        return Runtime(
-            device=local_devices[0].partition(":")[0],
-            kind=kind,
-            local_ranks=ranks,
-            many_hosts=len(xlac._xla_get_all_runtime_devices()) > max(ranks, len(local_devices))
-            or int(os.environ.get("GROUP_WORLD_SIZE", "1")) > 1,
-        )
+            kind = xlac._xla_device_kind(self._default_device())
+        return Runtime(local_devices[0].partition(":")[0], kind, ranks, _local_processes())
+
+    def has_other_hosts(self) -> bool:
+        here = _local_processes() * len(self._xlac._xla_get_runtime_devices())
+        everywhere = len(self._xlac._xla_get_all_runtime_devices())
+        return everywhere > here or int(os.environ.get("GROUP_WORLD_SIZE", "1")) > 1
 
     def read(self) -> Reading:
-        compiles = self._counter("UncachedCompile")
-        if compiles != self._compile_time[0]:  # metrics are slow to fetch, and counters are not
-            total = sum(self._metric(name)[1] for name in COMPILE_METRICS)
-            self._compile_time = (compiles, total / 1e9)
+        cache_loads = self._counter("PersistentCacheHit")
+        compiles = self._counter("UncachedCompile") + cache_loads
+        compile_seconds = self._compile_seconds(compiles)
         lane, now = self.lane, time()
         return Reading(
             now,
             self._counter("CreateXlaTensor"),
             self.launched(),
             compiles,
-            self._compile_time[1],
+            compile_seconds,
+            cache_loads,
             lane.barriers,
             lane.overhead + (now - lane.probe_began if lane.probe_began else 0.0),
         )
+
+    def _compile_seconds(self, compiles: int) -> float:
+        last, gathers = self._compile_time, sum(map(self._counter, _GATHER_COUNTERS))
+        if (compiles, gathers) != last[:2]:  # metrics are slow to fetch, and counters are not
+            total = sum(self._metric(name)[1] for name in COMPILE_METRICS) / 1e9
+            apart = last.of_gathers + (total - last.total if compiles == last.compiles else 0.0)
+            last = self._compile_time = _CompileTime(compiles, gathers, total, apart)
+        return last.total - last.of_gathers
+
+    def compiles_begun(self) -> int:
+        return self._counter("UncachedCompile")
+
+    def compiles_ended(self) -> int:
+        return sum(self._metric(name)[0] for name in _COMPILER_METRICS)
 
     def launched(self) -> int:
         counted = self._counter("CachedCompile") + self._counter("UncachedCompile")
         return counted + self._uncounted_launches
 
     def finished(self) -> int:
-        # Gathering a sharded tensor is an execution that no launch accounts for.
-        gathers = self._counter("ReplicateShardedData")
+        # Gathering a sharded tensor is an execution that no launch accounts for. The counter also
+        # counts replicated tensors, which need none. What tells a real one is that it compiles.
+        if gathers := sum(map(self._counter, _GATHER_COUNTERS)):
+            gathers = min(gathers, max(self.compiles_ended() - self.compiles_begun(), 0))
         return sum(self._metric(name)[0] for name in EXECUTE_METRICS) - gathers
 
     def in_flight(self, patient: bool = True) -> int:
@@ -175,7 +210,7 @@ class Device:
         if not self.running:
             return 0
         shared = self._xlac._xla_get_replication_devices_count() > 1
-        device = self.rank() if shared else ""
+        device = self._default_device() if shared else ""
         return sum(self._xlac._check_device_tensor_need_materialization(device))
 
     def any_pending(self, tensors: list[Any]) -> bool:
@@ -185,6 +220,10 @@ class Device:
         """When a timed metric's latest samples began and ended."""
         data = self._xlac._xla_metric_data(metric) if self._xlac else None
         return [(end - took / 1e9, end) for end, took in data[2][-last:]] if data else []
+
+    def largest_graph(self, since: float) -> int:
+        data = self._xlac._xla_metric_data("TensorsGraphSize") if self._xlac else None
+        return max((int(size) for at, size in data[2] if at >= since), default=0) if data else 0
 
     def launch(self) -> None:
         if self.running:
@@ -196,7 +235,17 @@ class Device:
     def settle(self) -> None:
         if self.running:
             self._barrier()
-            self._xm.wait_device_ops()
+            self._xm.wait_device_ops(self._own_devices())
+
+    def _own_devices(self) -> list[str]:
+        """Given no device, a wait takes in the other threads' too, and that can deadlock.
+
+        It wants the runtime's name: "TPU:1", not "xla:1". Under SPMD that name waits for nothing,
+        and the default is the one virtual device.
+        """
+        if sys.modules["torch_xla.runtime"].is_spmd():
+            return []
+        return list(self._xlac._xla_real_devices([self._default_device()]))
 
     def _counter(self, name: str) -> int:
         if self._xlac is None:
@@ -268,6 +317,11 @@ class Device:
         for name, (count, total) in totals.items():
             self._cleared.update({name: count, name + " sum": total})
         return result
+
+
+def _local_processes() -> int:
+    names = ("LOCAL_WORLD_SIZE", "PJRT_LOCAL_PROCESS_COUNT")
+    return max(int(os.environ.get(name, "1")) for name in names)
 
 
 def _intercept(original: Callable[..., Any], hook: Callable[[Callable[[], Any]], Any]) -> Any:

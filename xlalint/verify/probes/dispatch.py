@@ -12,7 +12,7 @@ from .barriers import BarrierWatcher
 from .device import Device
 from .journal import Journal
 from .monitor import Monitor
-from .protocol import Plan, ProbeFailed, Site
+from .protocol import CALL, OUTERMOST, Called, Plan, ProbeFailed, Site
 from .reads import ReadWatcher
 from .steps import StepWatcher
 from .timers import TimerWatcher
@@ -26,12 +26,13 @@ def _watcher_type(code: str) -> type[Watcher]:
 
 
 class Probes:
-    def __init__(self, plan: Plan, device: Device, journal: Journal) -> None:
+    def __init__(self, plan: Plan, device: Device, journal: Journal, monitor: Monitor) -> None:
         self._plan = plan
         self._device = device
         self._journal = journal
-        self._monitor = Monitor(device, journal)
+        self._monitor = monitor
         self._threads = threading.local()
+        self._calls_made: set[Site] = set()
         self._off = self._running_at_fork = False
         os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
 
@@ -67,6 +68,11 @@ class Probes:
 
     def send(self, event: str, site: Site, value: Any = None) -> Any:
         number, role = site
+        if role.startswith(CALL):
+            if site not in self._calls_made:
+                self._calls_made.add(site)
+                self._journal.write(Called(number, role))
+            return value
         watchers = self._watchers()
         if number not in watchers:
             target = self._plan.targets[number]
@@ -75,6 +81,10 @@ class Probes:
             )
         watcher = watchers[number]
         if watcher is None or self._off or watcher.finished:
+            return value
+        if role == OUTERMOST:
+            if event == "leave":
+                self.call(watcher, "note_last_pass")
             return value
         arguments = (role, value) if event == "leave" else (role,)
         return self.call(watcher, event, *arguments, otherwise=value)
@@ -105,6 +115,7 @@ class Probes:
     def _after_fork(self) -> None:
         # A running runtime does not survive a fork, as into a data loader's worker.
         self._off = self._running_at_fork
+        self._monitor.after_fork(can_go_on=not self._off)
 
 
 class _Scope:

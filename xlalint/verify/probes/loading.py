@@ -18,11 +18,11 @@ from typing import Any
 
 from .journal import Journal
 from .notebook import prepare_notebook
-from .protocol import Place, Plan, ProbeFailed, Site
+from .protocol import CALL, OUTERMOST, Place, Plan, ProbeFailed, Site
 from .rewrite import insert_probes
 
 # The verdict can do without these, so a place that cannot be probed is no error.
-_OPTIONAL_ROLES = ("tensor", "work")
+_OPTIONAL_ROLES = ("tensor", "work", OUTERMOST, CALL)
 
 
 class Loader:
@@ -62,7 +62,7 @@ class Loader:
         if self.notebook_folder(path):
             prepare_notebook(tree)
         for number, role in insert_probes(tree, self._places.get(os.path.realpath(path), ())):
-            if role not in _OPTIONAL_ROLES:
+            if not role.startswith(_OPTIONAL_ROLES):
                 self._journal.write(ProbeFailed(number, f"its {role} is not where it was linted"))
         return compile(tree, path, "exec", dont_inherit=True)
 

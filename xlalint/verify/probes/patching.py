@@ -1,9 +1,10 @@
-"""Replace a function of the standard library, wherever that library holds on to it."""
+"""Replace a library's function."""
 
 from __future__ import annotations
 
 import functools
 import glob
+import inspect
 import os
 import pathlib
 from collections.abc import Callable
@@ -15,7 +16,10 @@ _HOLDERS = (getattr(pathlib, "_NormalAccessor", None), getattr(glob, "_StringGlo
 
 
 def replace_function(module: ModuleType, name: str, replacement: Callable[..., Any]) -> Any:
-    """`replacement` gets the original as its first argument. Returns the new function."""
+    """Replace it wherever the standard library holds on to it, and return the new function.
+
+    `replacement` gets the original as its first argument.
+    """
     original = getattr(module, name)
     function = _Function(original, replacement)
     for holder in (module, *_HOLDERS):
@@ -42,3 +46,21 @@ class _Function:
 
     def __reduce__(self) -> str:
         return str(self._name)
+
+
+def map_argument(
+    owner: Any, name: str, position: int, keyword: str, convert: Callable[[Any], Any]
+) -> None:
+    """Pass one argument of a library's function through `convert`, if the function is there."""
+    if owner is None or (original := getattr(owner, name, None)) is None:
+        return
+
+    @functools.wraps(original, updated=("__dict__",) if inspect.isfunction(original) else ())
+    def diverted(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > position:
+            args = (*args[:position], convert(args[position]), *args[position + 1 :])
+        elif keyword in kwargs:
+            kwargs[keyword] = convert(kwargs[keyword])
+        return original(*args, **kwargs)
+
+    setattr(owner, name, diverted)

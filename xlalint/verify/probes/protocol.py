@@ -10,15 +10,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 PLAN_VARIABLE = "XLALINT_VERIFY_PLAN"
+KEEPER_VARIABLE = "XLALINT_VERIFY_KEEPER"  # its pid, which it sets itself
 PACKAGE = "_xlalint_probes"
 
 Site = tuple[int, str]  # a target's number, and the role of one of its places
+
+CALL = "call"  # how the role of each call that leads to a finding begins
 
 # Roles that only the verifier has, beside those of `xlalint.rule.Role`.
 TIMER = "timer"  # one call or `with` item that both starts and stops a timer
 DECORATOR = "decorator"
 START_GATE = "start_gate"  # the test of an `if` that may keep some ranks from the start
 STOP_GATE = "stop_gate"
+OUTERMOST = "outermost"  # the top-level loop, after which a line cannot run again
 
 # How a target is corrected.
 IN_PLACE = "in_place"
@@ -41,17 +45,24 @@ class Target:
 
     code: str
     places: dict[str, Place]
-    calls: int  # how many passes of the timer, read or barrier to record
-    steps: int  # how many passes of its loop
+    calls: int  # the most passes of the timer, read or barrier to record
+    steps: int  # the most passes of its loop
     correction: str | None = None
+    runs_once: bool = False
+    is_even: bool = True  # the source shows that every rank which starts a timer reaches its stop
 
 
 @dataclass
 class Plan:
     targets: list[Target]
-    device: str
+    held: dict[str, str]  # the environment variables that the program cannot change
+    has_overlay: bool
+    workspace: str
     records: str  # the folder that each process writes its records to
+    enough: str  # the folder in which the verifier names each target that needs no more samples
     diverted: str  # the folder that takes the place of checkpoints
+    cache_variables: list[str]
+    assignments: str  # the file that takes the values which the program gives to those
     notebooks: dict[str, str]  # the folder of each notebook, by the path of its script
 
     def dumps(self) -> str:
@@ -77,6 +88,13 @@ class Record:
 class Started(Record):
     """An interpreter has loaded the probes."""
 
+    is_command: bool  # the command itself, and not a process that it started
+
+
+@dataclass
+class Ended(Record):
+    """The interpreter is exiting, and not because of an exception."""
+
 
 @dataclass
 class ImportFailed(Record):
@@ -90,11 +108,32 @@ class ProbeFailed(Record):
 
 
 @dataclass
+class Called(Record):
+    """One of the calls that lead to a target has been made."""
+
+    target: int
+    role: str
+
+
+@dataclass
+class Touched(Record):
+    """A real file is about to be changed. `before` is its stamp, or None if it is new."""
+
+    path: str
+    before: list[int] | None
+
+
+@dataclass
 class Runtime(Record):
     device: str
     kind: str
     local_ranks: int
-    many_hosts: bool
+    local_processes: int
+
+
+@dataclass
+class Pod(Record):
+    """The program runs on other hosts too."""
 
 
 @dataclass
@@ -103,6 +142,7 @@ class Pulse(Record):
 
     launched: int
     owed: int
+    compiling: bool
 
 
 @dataclass
@@ -127,15 +167,21 @@ class Mark(Record):
 
 @dataclass
 class Arrival(Mark):
-    """A rank came by the `start` or the `stop` of a timer, or by the gate in front of it."""
+    """A rank came by a timer's `start` or `stop` or the gate in front of it, or into a `loop`."""
 
     edge: str
+
+
+@dataclass
+class Passed(Mark):
+    """The program has gone by a target for the last time."""
 
 
 @dataclass
 class Sequel(Mark):
     """The next barrier after a target's own."""
 
+    call: int  # which of the rank's calls it followed, from 0
     launched: int
     same_site: bool
     needed: bool  # a wait or a read in between depended on the first barrier
@@ -150,9 +196,14 @@ class Sample(Mark):
     seconds: float
     traced: int  # XLA tensors made
     launched: int
-    compiles: int
+    compiles: int  # graphs that were new to the process
     compile_seconds: float
+    cache_loads: int  # those of them that the persistent cache had
     barriers: int
+
+    @property
+    def uses_device(self) -> bool:
+        return bool(self.traced or self.launched or self.barriers)
 
 
 @dataclass
@@ -169,11 +220,19 @@ class TimerSample(Sample):
     never_run: int  # those whose result died before any launch
     per_call: bool  # one of the calls that `timeit` adds up
 
+    @property
+    def uses_device(self) -> bool:
+        return bool(self.traced or self.launched or self.waited)
+
 
 @dataclass
 class ReadSample(Sample):
     transferred: bool
     busy: bool  # the device had work that nothing had waited for
+
+    @property
+    def uses_device(self) -> bool:
+        return self.transferred or self.launched > 0
 
 
 @dataclass
@@ -183,6 +242,9 @@ class BarrierSample(Sample):
 
 @dataclass
 class StepSample(Sample):
+    entry: int  # how often the loop had been entered
+    is_last: bool
+    graph_size: int  # the nodes of the largest graph launched
     pending: int
     in_flight: int
 

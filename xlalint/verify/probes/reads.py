@@ -11,9 +11,6 @@ from .protocol import ReadSample, Target
 from .steps import StepWatcher
 from .tensors import detached_copy, layout, replace_tensors
 
-# A helper may be given host tensors first, so calls that touch nothing do not end the search.
-_MAX_IDLE_CALLS = 2000
-
 
 class ReadWatcher(StepWatcher):
     """The correction has the read see a finished tensor from an earlier step.
@@ -25,13 +22,8 @@ class ReadWatcher(StepWatcher):
         super().__init__(number, target, device, monitor)
         self._began: Reading | None = None
         self._busy = self._tensor_seen = False
-        self._idle_calls = 0
         self._stand_ins: dict[object, Any] = {}
         self._unread: list[Any] = []
-
-    @property
-    def finished(self) -> bool:
-        return super().finished or self._idle_calls >= _MAX_IDLE_CALLS
 
     def enter(self, role: str) -> None:
         super().enter(role)
@@ -94,12 +86,7 @@ class ReadWatcher(StepWatcher):
             return
         ended = self.device.read()
         transferred = self.device.last_transfer() >= began.time
-        if transferred or ended.launched > began.launched:
-            self.calls += 1
-        else:
-            self._idle_calls += 1
-            if self._idle_calls > self.target.calls:
-                return
-        self.monitor.write(
+        self.calls += 1
+        self.record(
             ReadSample(**self.between(began, ended), transferred=transferred, busy=self._busy)
         )

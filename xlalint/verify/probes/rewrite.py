@@ -12,14 +12,14 @@ from typing import Any
 
 from .locate import COMPREHENSIONS, FUNCTIONS, LOOPS, ancestry, end_of
 from .notebook import marker_name
-from .protocol import DECORATOR, START_GATE, STOP_GATE, TIMER, Place, Site
+from .protocol import CALL, DECORATOR, OUTERMOST, START_GATE, STOP_GATE, TIMER, Place, Site
 
 PROBES = "__xlalint__"
 
 # Where several probes share a node, the first of these is innermost.
 _NESTING = (
-    *("tensor", "work", "barrier", "read", "start_clock", "stop_clock"),
-    *("start", "stop", TIMER, DECORATOR, START_GATE, STOP_GATE, "drop", "loop"),
+    *(CALL, "tensor", "work", "barrier", "read", "start_clock", "stop_clock"),
+    *("start", "stop", TIMER, DECORATOR, START_GATE, STOP_GATE, "drop", "loop", OUTERMOST),
 )
 _TIMER_ROLES = ("start", "stop", TIMER)
 _WITHS = (ast.With, ast.AsyncWith)
@@ -28,7 +28,7 @@ _WITHS = (ast.With, ast.AsyncWith)
 def insert_probes(tree: ast.Module, places: Iterable[tuple[Site, Place]]) -> list[Site]:
     """Change the tree in place. Returns the sites for which it has no fitting node."""
     inserter = _Inserter()
-    ordered = sorted(places, key=lambda entry: _NESTING.index(entry[0][1]))
+    ordered = sorted(places, key=lambda entry: _NESTING.index(entry[0][1].split()[0]))
     lost = [
         site for site, place in ordered if not inserter.plan(site, ancestry(tree, place), place)
     ]
@@ -87,6 +87,9 @@ class _Inserter(ast.NodeTransformer):
             if function:
                 self._bodies[function].append(site)
             return function is not None
+        if (role == OUTERMOST or role.startswith(CALL)) and chain:
+            self._around[chain[-1]].append((site, False))
+            return True
         if role == "loop":
             return self._plan_loop(site, chain, place)
         if role in _TIMER_ROLES and (item := self._with_item(chain, place)):

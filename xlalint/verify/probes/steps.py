@@ -6,7 +6,7 @@ from typing import Any
 
 from .device import Device, Reading
 from .monitor import Monitor
-from .protocol import IN_PLACE, PAY_UP, StepSample, Target
+from .protocol import IN_PLACE, PAY_UP, Arrival, StepSample, Target
 from .watcher import Watcher
 
 
@@ -19,15 +19,17 @@ class StepWatcher(Watcher):
     def __init__(self, number: int, target: Target, device: Device, monitor: Monitor) -> None:
         super().__init__(number, target, device, monitor)
         self.steps = 0
+        self._entries = 0
         self.step_began: Reading | None = None
 
     @property
-    def finished(self) -> bool:
-        return super().finished and self.steps >= self.target.steps
+    def is_full(self) -> bool:
+        return super().is_full and self.steps >= self.target.steps
 
     def enter(self, role: str) -> None:
         if role == "loop":
             self.step_began = None
+            self._entries += 1
         elif role in ("read", "barrier") and "loop" not in self.target.places:
             self.enter_body("loop")
 
@@ -43,6 +45,8 @@ class StepWatcher(Watcher):
 
     def abandon(self, role: str) -> None:
         if role == "loop":
+            if self.step_began and not self.steps:
+                self.monitor.write(Arrival(self.number, self.device.rank(), role))
             self.step_began = None
 
     def correct_step(self, last: bool) -> None:
@@ -60,10 +64,20 @@ class StepWatcher(Watcher):
             return
         if self.target.correction:
             self.correct_step(last)
-        in_flight = self.device.in_flight(patient=False)
         ended = self.device.read()
-        pending = self.device.pending() if self.target.code == "XLA304" else 0
+        # In this order, or a graph that finishes in between would be taken for the next step's.
+        in_flight = self.device.in_flight(patient=False)
+        pending = graph_size = 0
+        if self.target.code == "XLA304":
+            pending, graph_size = self.device.pending(), self.device.largest_graph(began.time)
         self.steps += 1
-        self.monitor.write(
-            StepSample(**self.between(began, ended), pending=pending, in_flight=in_flight)
+        self.record(
+            StepSample(
+                **self.between(began, ended),
+                entry=self._entries,
+                is_last=last,
+                graph_size=graph_size,
+                pending=pending,
+                in_flight=in_flight,
+            )
         )

@@ -12,7 +12,7 @@ import sysconfig
 
 def main() -> None:
     versions = {"python": platform.python_version()}
-    for name in ("torch", "torch_xla", "libtpu"):
+    for name in ("torch", "torch_xla", "libtpu", "libneuronxla"):
         if importlib.util.find_spec(name):
             try:
                 versions[name] = importlib.metadata.version(name)

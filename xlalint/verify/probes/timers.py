@@ -56,9 +56,9 @@ class TimerWatcher(Watcher):
         self._inside_library_call = False
 
     @property
-    def finished(self) -> bool:
+    def is_full(self) -> bool:
         # Ranks that never pass a gate count no calls, and all must go on correcting alike.
-        return super().finished and self.target.correction != AT_GATES
+        return super().is_full and self.target.correction != AT_GATES
 
     @property
     def times_each_call(self) -> bool:
@@ -232,7 +232,7 @@ class TimerWatcher(Watcher):
         self.calls += 1
         if self.calls > self.target.calls:
             return
-        self.monitor.write(
+        self.record(
             TimerSample(
                 **self.between(region.start, stop),
                 correction_seconds=correction,

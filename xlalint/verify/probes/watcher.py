@@ -8,7 +8,7 @@ from typing import Any
 
 from .device import Device, Reading
 from .monitor import Monitor
-from .protocol import Target
+from .protocol import Passed, Sample, Target
 
 
 class Watcher:
@@ -20,11 +20,25 @@ class Watcher:
         self.device = device
         self.monitor = monitor
         self.calls = 0
+        self._has_enough = False
 
     @property
     def finished(self) -> bool:
         """A finished watcher gets no more events, and the program goes on as written."""
+        return self._has_enough or self.is_full
+
+    @property
+    def is_full(self) -> bool:
         return self.calls >= self.target.calls
+
+    def record(self, sample: Sample) -> None:
+        self.monitor.write(sample)
+        if self.target.runs_once:
+            self.note_last_pass()
+        self._has_enough = self.monitor.has_enough(self.number)
+
+    def note_last_pass(self) -> None:
+        self.monitor.write(Passed(self.number, self.device.rank()))
 
     def enter(self, role: str) -> None:
         """An expression, statement or loop is about to be evaluated."""
@@ -69,5 +83,6 @@ class Watcher:
             "launched": last.launched - first.launched,
             "compiles": last.compiles - first.compiles,
             "compile_seconds": last.compile_seconds - first.compile_seconds,
+            "cache_loads": last.cache_loads - first.cache_loads,
             "barriers": last.barriers - first.barriers,
         }

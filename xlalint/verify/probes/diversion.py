@@ -1,4 +1,4 @@
-"""A copy-on-write layer over checkpoint files.
+"""Copy-on-write for checkpoint files alone, where the system allows no overlay mount.
 
 Programs do more than call `torch.save`: they open the file themselves, rename a temporary one
 over the last, and delete the oldest. So Python's own file functions send every change to a
@@ -6,7 +6,7 @@ checkpoint to a mirror folder, and look there first. All ranks share the mirror.
 """
 
 # These are the functions that pathlib is built on.
-# ruff: noqa: PTH100, PTH103, PTH107, PTH112, PTH115, PTH118, PTH119, PTH120
+# ruff: noqa: PTH103, PTH107, PTH112, PTH118, PTH119, PTH120
 
 from __future__ import annotations
 
@@ -20,27 +20,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from .patching import replace_function
+from .paths import absolute, is_device
 
 _CHECKPOINT = re.compile(r"\.(pt|pth|ckpt|safetensors|distcp|metadata|manager_metadata)(\.|$)")
 # Other things have such names too. These are kept from harm if they exist, and are made if not.
 _MAYBE_CHECKPOINT = re.compile(r"\.(bin|pkl|tar)$|checkpoint|ckpt|\.index\.json$", re.IGNORECASE)
-_DEVICE = re.compile(r"/dev/(?!shm/)")
 _GONE = ".xlalint-gone"  # marks a deleted folder
 
 
 def _exists(path: str) -> bool:
     return os.access(path, os.F_OK, follow_symlinks=False)
-
-
-def _absolute(path: Any, dir_fd: int | None = None) -> str | None:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        return None
-    try:
-        folder = "" if dir_fd is None else os.readlink(f"/proc/self/fd/{dir_fd}")
-        text = os.fsdecode(path)
-        return os.path.abspath(os.path.join(folder, text)) if text and "\0" not in text else None
-    except OSError:
-        return None
 
 
 class _Listing:
@@ -65,7 +54,7 @@ class _Listing:
         pass
 
 
-class Overlay:
+class Diversion:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._written = os.path.join(folder, "written")
@@ -89,12 +78,12 @@ class Overlay:
 
     def to_read(self, path: Any, dir_fd: int | None = None) -> Any:
         """The file's copy, if the program has written or deleted it. Otherwise `path` itself."""
-        real = _absolute(path, dir_fd)
+        real = absolute(path, dir_fd)
         return self._written + real if real and self._is_diverted(real) else path
 
     def to_write(self, path: Any) -> Any:
-        real = _absolute(path)
-        if real is None or real.startswith(self._folder) or _DEVICE.match(real):
+        real = absolute(path)
+        if real is None or real.startswith(self._folder) or is_device(real):
             return path
         if not os.path.isdir(os.path.dirname(real)):
             return path  # let it fail as it would have
@@ -122,7 +111,7 @@ class Overlay:
     def _open(self, original: Any, file: Any, mode: Any = "r", *args: Any, **kwargs: Any) -> Any:
         if not isinstance(mode, str) or not set(mode) & set("wax+"):
             return original(self.to_read(file), mode, *args, **kwargs)
-        real = _absolute(file)
+        real = absolute(file)
         # With an opener, as from `tempfile`, the name is not what is opened.
         if real and self._is_checkpoint(real) and not kwargs.get("opener"):
             file = self.to_write(file) if "w" in mode else self._mirrored(real)
@@ -139,7 +128,7 @@ class Overlay:
         return original(self.to_read(path, kwargs.get("dir_fd")), *args, **kwargs)
 
     def _remove(self, original: Any, path: Any, *, dir_fd: int | None = None) -> None:
-        real = _absolute(path, dir_fd)
+        real = absolute(path, dir_fd)
         if real is None or not self._is_checkpoint(real):
             original(path, dir_fd=dir_fd)
             return
@@ -158,8 +147,8 @@ class Overlay:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY))
 
     def _rename(self, original: Any, src: Any, dst: Any, **folders: int | None) -> None:
-        source = _absolute(src, folders.get("src_dir_fd"))
-        target = _absolute(dst, folders.get("dst_dir_fd"))
+        source = absolute(src, folders.get("src_dir_fd"))
+        target = absolute(dst, folders.get("dst_dir_fd"))
         if source is None or target is None:
             original(src, dst, **folders)
         elif _exists(source + "/."):
@@ -178,13 +167,13 @@ class Overlay:
             original(src, dst, **folders)
 
     def _link(self, original: Any, src: Any, dst: Any, **options: Any) -> None:
-        source = _absolute(src, options.get("src_dir_fd"))
-        if not self._link_in_mirror(original, source, _absolute(dst, options.get("dst_dir_fd"))):
+        source = absolute(src, options.get("src_dir_fd"))
+        if not self._link_in_mirror(original, source, absolute(dst, options.get("dst_dir_fd"))):
             original(src, dst, **options)
 
     def _symlink(self, original: Any, src: Any, dst: Any, *args: Any, **options: Any) -> None:
-        link = _absolute(dst, options.get("dir_fd"))
-        source = link and _absolute(os.path.join(os.path.dirname(link), os.fsdecode(src)))
+        link = absolute(dst, options.get("dir_fd"))
+        source = link and absolute(os.path.join(os.path.dirname(link), os.fsdecode(src)))
         if not self._link_in_mirror(original, source, link):
             original(src, dst, *args, **options)
 
@@ -224,7 +213,7 @@ class Overlay:
         )
 
     def _remove_tree(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
-        real = _absolute(path, kwargs.get("dir_fd"))
+        real = absolute(path, kwargs.get("dir_fd"))
         if real is None or not self._holds_checkpoints(real):
             original(path, *args, **kwargs)
             return
@@ -236,14 +225,14 @@ class Overlay:
             self._touch(f"{self._deleted}{folder}/{_GONE}")
 
     def _make_folder(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
-        mark = f"{self._deleted}{_absolute(path, kwargs.get('dir_fd'))}/{_GONE}"
+        mark = f"{self._deleted}{absolute(path, kwargs.get('dir_fd'))}/{_GONE}"
         if _exists(mark):
             os.remove(mark)
         else:
             original(path, *args, **kwargs)
 
     def _changed_folder(self, path: Any) -> str | None:
-        real = _absolute(path) if not isinstance(path, bytes) else None
+        real = absolute(path) if not isinstance(path, bytes) else None
         changed = real and (_exists(self._written + real) or _exists(self._deleted + real))
         return real if changed else None
 

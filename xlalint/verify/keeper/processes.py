@@ -1,4 +1,4 @@
-"""Run a command, and leave none of its processes behind. This is a script.
+"""Run a command, and leave none of its processes behind.
 
 A process group is not enough: torchrun gives each worker a session of its own. The keeper adopts
 every orphan below it, and ends them all when the command exits or its own stdin closes, which
@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -51,13 +52,16 @@ def _end_descendants() -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def main() -> int:
+def run(command: list[str], before_start: Callable[[], None] | None) -> int:
+    """Returns the exit status, as a shell gives it."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
-        program = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, start_new_session=True)
+        program = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=before_start
+        )
     except OSError as error:
-        print(f"cannot run {sys.argv[1]}: {error.strerror}", file=sys.stderr)
+        print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr)
         return _CANNOT_RUN
     try:
         while program.poll() is None and not select.select([0], [], [], _POLL_SECONDS)[0]:
@@ -66,7 +70,3 @@ def main() -> int:
         _end_descendants()
     status = program.returncode or 0
     return status if status >= 0 else 128 - status
-
-
-if __name__ == "__main__":
-    sys.exit(main())

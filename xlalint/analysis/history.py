@@ -1,0 +1,141 @@
+"""What happened at each statement, in the order of the walk. A fix's safety is judged on this."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from xlalint.analysis.places import Place
+from xlalint.analysis.store import Cell
+from xlalint.analysis.values import (
+    Bound,
+    Class,
+    Function,
+    Generator,
+    Instance,
+    Native,
+    Scope,
+    Tensor,
+    Value,
+    within,
+)
+from xlalint.source.tree import ParsedFile
+
+if TYPE_CHECKING:
+    import libcst as cst
+
+    from xlalint.analysis.facts import Barrier, Work
+
+_KEPT = 6
+
+
+class Traced(NamedTuple):
+    work: Work
+    oldest_input: Work | None  # of the computed work under it that was still pending
+
+
+class Draw(NamedTuple):
+    """Random numbers may have been drawn on the device."""
+
+
+class Update(NamedTuple):
+    """A tensor was changed in place."""
+
+    tensor: Tensor
+
+
+class Launched(NamedTuple):
+    barrier: Barrier
+
+
+class End(NamedTuple):
+    """Of the top level, or of a function that nothing calls."""
+
+
+Event = Traced | Draw | Update | Launched | End
+
+
+class DeviceEvidence(NamedTuple):
+    """Why the program is taken to be on an XLA device, on the way to some point."""
+
+    requests: tuple[Place, ...] = ()  # the statements that ask for the device
+    uses: tuple[Place, ...] = ()  # those that make a barrier or wait
+    assumed: bool = False  # the `assume-xla` setting has decided something
+
+    def __or__(self, later: DeviceEvidence) -> DeviceEvidence:
+        return DeviceEvidence(
+            _joined(self.requests, later.requests),
+            _joined(self.uses, later.uses),
+            self.assumed or later.assumed,
+        )
+
+
+def _joined(earlier: tuple[Place, ...], later: tuple[Place, ...]) -> tuple[Place, ...]:
+    """The latest visit of each statement, and only the first few and the last few of those."""
+    if not later:
+        return earlier
+    places = tuple({place.site.node: place for place in earlier + later}.values())
+    return places if len(places) <= 2 * _KEPT else places[:_KEPT] + places[-_KEPT:]
+
+
+class State(NamedTuple):
+    """The path's state before or after a statement."""
+
+    events: int  # how many there have been
+    assignments: int
+    device: DeviceEvidence
+    closures_queued: bool
+
+
+class Visit(NamedTuple):
+    """One time that a statement was walked. `after` is None if no path got past it."""
+
+    place: Place
+    scope: Scope
+    before: State
+    after: State | None
+    in_closure: bool
+    in_compiled_region: bool
+    in_span: bool  # of torch_xla's profiler
+
+
+@dataclass(eq=False)
+class History:
+    events: list[Event] = field(default_factory=list)
+    visits: dict[ParsedFile, list[Visit]] = field(default_factory=dict)  # of each file walked
+    # Each variable's values, with the count of assignments before each. A parameter's first is -1.
+    values: dict[Cell[Value], list[tuple[int, Value]]] = field(default_factory=dict)
+    assignments: int = 0
+    # Functions and classes that something out of sight may call, and the names of such things.
+    escaped: dict[cst.CSTNode | Class, set[str]] = field(default_factory=dict)
+    unresolved_calls: set[str] = field(default_factory=set)  # of methods, by name
+    loose_spans: set[Value] = field(default_factory=set)  # made, and not seen to be entered
+
+    def note_assignment(self, cell: Cell[Value], value: Value) -> None:
+        if cell not in self.values:
+            self.values[cell] = [(-1, cell.value)]
+        self.values[cell].append((self.assignments, value))
+        self.assignments += 1
+
+    def value_of(self, cell: Cell[Value], state: State) -> Value:
+        """What was last assigned to a variable by then."""
+        held = self.values.get(cell, [(-1, cell.value)])
+        return held[bisect.bisect_left(held, state.assignments, key=lambda pair: pair[0]) - 1][1]
+
+    def note_escape(self, values: Iterable[Value], receiver: str) -> None:
+        for value in values:
+            for part in within(value):
+                if callee := _code_of(part):
+                    self.escaped.setdefault(callee, set()).add(receiver)
+
+
+def _code_of(value: Value | None) -> cst.CSTNode | Class | None:
+    while isinstance(value, Bound | Generator | Native):
+        value = value.inner if isinstance(value, Native) else value.function
+    if isinstance(value, Function):
+        return value.node
+    if isinstance(value, Instance):
+        return value.cls
+    return value if isinstance(value, Class) else None

@@ -1,0 +1,64 @@
+"""Decide whether a fix is safe. It is, only if every check passes each time that it would run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+
+from xlalint.findings import Edit, Fix
+from xlalint.fix.points import Point
+from xlalint.fix.refusal import NoFix
+from xlalint.fix.safety import ranks, steps
+from xlalint.fix.safety.callers import WaysIn
+
+
+class Action(Enum):
+    """What the edits do at the point."""
+
+    ADD_BARRIER = auto()
+    ADD_BARRIER_TO_READ = auto()  # where the read runs a graph of its own anyway
+    REMOVE_BARRIER = auto()
+    KEEP_RESULT = auto()  # for a barrier that is there
+    ADD_WAIT = auto()  # after a barrier that is there
+    ADD_CLOSURE = auto()
+
+
+def judged(
+    message: str, edits: Iterable[Edit], point: Point, action: Action, doubts: Iterable[str] = ()
+) -> Fix:
+    """`doubts` are those that the caller has already. Raises NoFix where it would surely harm."""
+    ways_in = WaysIn(point)
+    reasons = [*_device_doubts(point), *filter(None, doubts)]
+    moves_barrier = action not in (Action.KEEP_RESULT, Action.ADD_WAIT, Action.ADD_CLOSURE)
+    if action is not Action.ADD_CLOSURE:
+        reasons += ranks.doubts(point, ways_in)
+    if moves_barrier:
+        reasons += _barrier_doubts(point, action)
+        reasons += ways_in.doubts()
+    callers = ways_in.summary(suits_any=not moves_barrier)
+    return Fix(message, not reasons, tuple(edits), next(iter(reasons), ""), callers)
+
+
+def _device_doubts(point: Point) -> Iterator[str]:
+    evidence = [moment.latest.device for moment in point.moments]
+    if any(each.assumed for each in evidence) or not any(each.requests for each in evidence):
+        yield "the device is only assumed to be XLA"
+
+
+def _barrier_doubts(point: Point, action: Action) -> Iterator[str]:
+    adds = action is not Action.REMOVE_BARRIER
+    program = point.program
+    for moment in point.moments:
+        if adds and moment.visit.in_compiled_region:
+            raise NoFix("a barrier would split the graph that `step` or `compile` keeps whole")
+        if adds and moment.visit.in_closure:
+            raise NoFix("a barrier cannot go inside a step closure")
+    replaces_read = action is Action.ADD_BARRIER_TO_READ
+    if adds and steps.cuts_training_step(point, replaces_read=replaces_read):
+        yield "it would cut a training step into more graphs"
+    if any(one.earliest.closures_queued or one.latest.closures_queued for one in point.moments):
+        yield "it would change when a step closure runs"
+    if any(steps.seeded_draw_follows(program, moment) for moment in point.moments):
+        yield "a seeded run would draw other random numbers"
+    if adds and any(steps.half_precision_crosses(program, moment) for moment in point.moments):
+        yield "half-precision values would be rounded at the new barrier"

@@ -1,0 +1,97 @@
+"""What a barrier at some point would do to the work before and after it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from xlalint.analysis.facts import Weight, Work
+from xlalint.analysis.history import Draw, End, Event, Launched, Traced
+from xlalint.analysis.places import Pass, Place
+from xlalint.fix.points import Moment, Point
+from xlalint.fix.program import Program
+from xlalint.models import spellings, torch
+
+_COMPUTED = (Weight.SCALAR, Weight.LIGHT, Weight.HEAVY)
+
+
+def until_barrier(program: Program, place: Place, indices: Iterable[int]) -> Iterator[Event]:
+    """The events in one direction from a place, as far as a barrier that it cannot miss."""
+    for event in map(program.history.events.__getitem__, indices):
+        if isinstance(event, End):
+            return
+        if isinstance(event, Launched):
+            if all(guard in place.guards for guard in event.barrier.place.guards):
+                return
+        elif not (isinstance(event, Traced) and event.work.place.excludes(place)):
+            yield event
+
+
+def _computed(program: Program, place: Place, indices: Iterable[int]) -> list[Traced]:
+    events = until_barrier(program, place, indices)
+    return [one for one in events if isinstance(one, Traced) and one.work.weight in _COMPUTED]
+
+
+def _steps(place: Place) -> tuple[Pass, ...]:
+    return tuple(one for one in place.passes if one.loop.takes_steps)
+
+
+def _is_inside(inner: Place, outer: Place) -> bool:
+    """Whether the first is in the step that the second is in."""
+    return _steps(inner)[: len(_steps(outer))] == _steps(outer)
+
+
+def _trains(work: Work) -> bool:
+    return work.updates_weights or work.op == torch.BACKWARD
+
+
+def cuts_training_step(point: Point, *, replaces_read: bool) -> bool:
+    return any(_cuts(point.program, moment, replaces_read) for moment in point.moments)
+
+
+def _cuts(program: Program, moment: Moment, replaces_read: bool) -> bool:
+    place, position = moment.place, moment.latest.events
+    later = range(position, len(program.history.events))
+    before = [one.work for one in _computed(program, place, reversed(range(position)))]
+    after = [one.work for one in _computed(program, place, later)] if before else []
+    finished = next((at for at, work in enumerate(before) if work.updates_weights), len(before))
+    unfinished = before[:finished]
+    # Gradients are there, and their update is still to come.
+    if any(map(_trains, unfinished)) and any(work.updates_weights for work in after):
+        return True
+    # A forward pass has begun, and its backward pass is still to come.
+    for work in after:
+        if _trains(work) and _is_inside(place, work.place):
+            begun = [one for one in unfinished if _is_inside(one.place, work.place)]
+            if any(_steps(work.place) or one.weight is Weight.HEAVY for one in begun):
+                return True
+            break
+    # More work follows the training in this step, and would be a graph of its own.
+    trained = [work for work in (unfinished if replaces_read else before) if _trains(work)]
+    return (
+        bool(_steps(place))
+        and any(_is_inside(work.place, place) for work in trained)
+        and any(_is_inside(work.place, place) for work in after)
+    )
+
+
+def seeded_draw_follows(program: Program, moment: Moment) -> bool:
+    """Each barrier derives a new seed, so it changes every draw on the device that comes later."""
+    if program.mentions(spellings.SEEDED):
+        events = program.history.events
+        for index in range(moment.earliest.events, len(events)):
+            if isinstance(events[index], Draw | End):
+                return isinstance(events[index], Draw)
+    return False
+
+
+def half_precision_crosses(program: Program, moment: Moment) -> bool:
+    """A fused graph keeps extra bits between its ops, and a barrier rounds them away."""
+    if not program.mentions(spellings.HALF_PRECISION):
+        return False
+    first, last = moment.earliest.events, moment.latest.events
+    for work, source in _computed(program, moment.place, range(first, len(program.history.events))):
+        is_carried = any(one.loop.carries for one in work.place.passes)
+        comes_after = program.traced_at[work] >= last or is_carried
+        if comes_after and source and program.traced_at.get(source, last) < last:
+            return True
+    return False
