@@ -19,7 +19,7 @@ lint: $(VENV)/.installed-dev ## ruff on all code, and mypy --strict on the sourc
 	$(BIN)/mypy
 
 docs: install ## Regenerate docs/rules/ from the docstrings in rules/.
-	$(BIN)/python -m xlalint.manual docs/rules
+	$(BIN)/python -m xlalint.report.pages docs/rules
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit("xlalint needs Python 3.10 or later: set PYTHON" if sys.version_info < (3, 10) else 0)'

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from xlalint.analysis.facts import Barrier, BarrierKind, Facts
-from xlalint.rule import Acquittal, Report, Role
+from xlalint.rule import Report, Role, Veto
 from xlalint.source.tree import Site
 
 from ._evidence import call_probes
@@ -13,7 +13,7 @@ from ._evidence import call_probes
 
 def on_every_visit(
     facts: Facts, is_needless: Callable[[Barrier], bool], report: Callable[[Barrier], Report]
-) -> Iterator[Report | Acquittal]:
+) -> Iterator[Report | Veto]:
     visits: dict[Site, list[Barrier]] = {}
     for barrier in facts.barriers:
         if barrier.kind is BarrierKind.EXPLICIT and barrier.callers_known:
@@ -22,7 +22,7 @@ def on_every_visit(
         if all(map(is_needless, barriers)):
             yield report(barriers[0])
         elif any(not call.is_root for barrier in barriers for call in barrier.place.calls):
-            yield Acquittal(site)
+            yield Veto(site)
 
 
 def probes(barrier: Barrier) -> dict[str, Site]:

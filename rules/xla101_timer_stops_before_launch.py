@@ -69,12 +69,18 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._timers import device_timers, evidence_at_stop, missed, probes
 
 
-@rule("XLA101", "timer-stops-before-launch", Level.ERROR, outranks=("XLA102", "XLA103"))
+@rule(
+    "XLA101",
+    "timer-stops-before-launch",
+    Level.ERROR,
+    outranks=("XLA102", "XLA103"),
+    probe=Probe.PENDING_AT_STOP,
+)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if work := missed(timer, timer.pending):

@@ -67,12 +67,18 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._timers import device_timers, evidence_in_flight, missed, probes
 
 
-@rule("XLA102", "timer-stops-before-wait", Level.ERROR, outranks=("XLA103",))
+@rule(
+    "XLA102",
+    "timer-stops-before-wait",
+    Level.ERROR,
+    outranks=("XLA103",),
+    probe=Probe.IN_FLIGHT_AT_STOP,
+)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if not timer.only_dispatched and (work := missed(timer, timer.in_flight)):

@@ -65,12 +65,12 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._timers import device_timers, evidence_in_flight, missed, probes
 
 
-@rule("XLA103", "timer-waits-for-dispatch-only", Level.NOTE)
+@rule("XLA103", "timer-waits-for-dispatch-only", Level.NOTE, probe=Probe.IN_FLIGHT_AT_STOP)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if timer.only_dispatched and (work := missed(timer, timer.in_flight)):

@@ -72,13 +72,13 @@ from xlalint import fix
 from xlalint.analysis.facts import Facts, Timer
 from xlalint.findings import Level
 from xlalint.models.vocabulary import EXECUTION_TIMER_WORDS
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._evidence import main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes, says
 
 
-@rule("XLA104", "timer-includes-earlier-work", Level.WARNING)
+@rule("XLA104", "timer-includes-earlier-work", Level.WARNING, probe=Probe.EARLIER_WORK)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if timer.earlier and is_benchmark(timer) and not _is_lap(timer) and not _is_meant(timer):

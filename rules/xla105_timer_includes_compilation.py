@@ -67,13 +67,13 @@ from xlalint import fix
 from xlalint.analysis.facts import Facts, Timer
 from xlalint.findings import Level
 from xlalint.models.vocabulary import COLD_TIMER_WORDS
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._evidence import main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes, says
 
 
-@rule("XLA105", "timer-includes-compilation", Level.WARNING)
+@rule("XLA105", "timer-includes-compilation", Level.WARNING, probe=Probe.TIMED_COMPILE)
 def check(facts: Facts) -> Iterator[Report]:
     timed_warm = {(one.root, one.start.site) for one in facts.timers if one.work and not one.cold}
     for timer in device_timers(facts):

@@ -68,13 +68,13 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import FEW_OPS, Drop, Facts, Timer, Weight
 from xlalint.findings import Level
-from xlalint.rule import Report, Role, rule
+from xlalint.rule import Probe, Report, Role, rule
 
 from ._evidence import Related, main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes
 
 
-@rule("XLA106", "timed-result-dropped", Level.ERROR)
+@rule("XLA106", "timed-result-dropped", Level.ERROR, probe=Probe.DROPPED_RESULT)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         for drop in timer.dropped:

@@ -66,12 +66,18 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts, ReadKind
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._reads import advice, evidence, probes, stall
 
 
-@rule("XLA201", "print-of-pending-tensor", Level.WARNING, outranks=("XLA204",))
+@rule(
+    "XLA201",
+    "print-of-pending-tensor",
+    Level.WARNING,
+    outranks=("XLA204",),
+    probe=Probe.PENDING_READ,
+)
 def check(facts: Facts) -> Iterator[Report]:
     for read in facts.reads:
         if read.kind is ReadKind.SHOW and read.pending:

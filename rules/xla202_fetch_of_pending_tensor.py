@@ -68,12 +68,18 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts, Read, ReadKind
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._reads import advice, evidence, probes, stall
 
 
-@rule("XLA202", "fetch-of-pending-tensor", Level.WARNING, outranks=("XLA201", "XLA203", "XLA204"))
+@rule(
+    "XLA202",
+    "fetch-of-pending-tensor",
+    Level.WARNING,
+    outranks=("XLA201", "XLA203", "XLA204"),
+    probe=Probe.PENDING_READ,
+)
 def check(facts: Facts) -> Iterator[Report]:
     for read in facts.reads:
         if read.pending and (read.kind is ReadKind.SCALAR or _is_costly_copy(read)):

@@ -59,7 +59,7 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts, Read, ReadKind
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._evidence import callers
 from ._reads import probes
@@ -67,7 +67,7 @@ from ._reads import probes
 _THE_USERS_OWN = (ReadKind.SHOW, ReadKind.SCALAR, ReadKind.COPY, ReadKind.TEST)
 
 
-@rule("XLA204", "read-in-every-step", Level.NOTE)
+@rule("XLA204", "read-in-every-step", Level.NOTE, probe=Probe.WAITING_READ)
 def check(facts: Facts) -> Iterator[Report]:
     for read in facts.reads:
         if read.launched_by and read.kind in _THE_USERS_OWN and _stalls_each_step(read):

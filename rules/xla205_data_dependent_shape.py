@@ -51,7 +51,7 @@ from collections.abc import Iterator
 from xlalint.analysis.facts import Facts, Read, ReadKind
 from xlalint.analysis.places import Pass
 from xlalint.findings import Level
-from xlalint.rule import Report, rule
+from xlalint.rule import Probe, Report, rule
 
 from ._evidence import callers
 from ._reads import probes
@@ -62,6 +62,7 @@ from ._reads import probes
     "data-dependent-shape",
     Level.WARNING,
     outranks=("XLA201", "XLA202", "XLA203", "XLA204"),
+    probe=Probe.SHAPE_READ,
 )
 def check(facts: Facts) -> Iterator[Report]:
     for read in facts.reads:

@@ -56,14 +56,14 @@ from functools import partial
 from xlalint import fix
 from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Weight, Work, are_bare_ops
 from xlalint.findings import Level
-from xlalint.rule import Acquittal, Report, rule
+from xlalint.rule import Probe, Report, Veto, rule
 
 from ._barriers import ends_pass_of_loader, on_every_visit, probes, site_of
 from ._evidence import callers, main_work, traced_at
 
 
-@rule("XLA301", "barrier-splits-step", Level.WARNING)
-def check(facts: Facts) -> Iterator[Report | Acquittal]:
+@rule("XLA301", "barrier-splits-step", Level.WARNING, probe=Probe.SPLITTING_BARRIER)
+def check(facts: Facts) -> Iterator[Report | Veto]:
     return on_every_visit(facts, partial(_splits, facts), partial(_report, facts))
 
 

@@ -55,14 +55,14 @@ from functools import partial
 from xlalint import fix
 from xlalint.analysis.facts import Barrier, BarrierKind, Facts
 from xlalint.findings import Level
-from xlalint.rule import Acquittal, Report, rule
+from xlalint.rule import Probe, Report, Veto, rule
 
 from ._barriers import on_every_visit, probes, site_of
 from ._evidence import callers, main_work, traced_at
 
 
-@rule("XLA302", "empty-barrier", Level.WARNING, outranks=("XLA303",))
-def check(facts: Facts) -> Iterator[Report | Acquittal]:
+@rule("XLA302", "empty-barrier", Level.WARNING, outranks=("XLA303",), probe=Probe.EMPTY_BARRIER)
+def check(facts: Facts) -> Iterator[Report | Veto]:
     return on_every_visit(facts, _is_empty, partial(_report, facts))
 
 

@@ -61,14 +61,14 @@ from functools import partial
 from xlalint import fix
 from xlalint.analysis.facts import Barrier, Facts
 from xlalint.findings import Level
-from xlalint.rule import Acquittal, Report, rule
+from xlalint.rule import Probe, Report, Veto, rule
 
 from ._barriers import ends_pass_of_loader, on_every_visit, probes, site_of
 from ._evidence import callers
 
 
-@rule("XLA303", "barrier-repeats-loader", Level.NOTE)
-def check(facts: Facts) -> Iterator[Report | Acquittal]:
+@rule("XLA303", "barrier-repeats-loader", Level.NOTE, probe=Probe.DOUBLED_BARRIER)
+def check(facts: Facts) -> Iterator[Report | Veto]:
     return on_every_visit(facts, _precedes_loader, partial(_report, facts))
 
 

@@ -60,14 +60,14 @@ from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.analysis.places import Loop, Over, Place
 from xlalint.findings import Level
-from xlalint.rule import Report, Role, rule
+from xlalint.rule import Probe, Report, Role, rule
 
 from ._evidence import call_probes
 
 _LONG_COMPUTATION = 32
 
 
-@rule("XLA304", "loop-without-barrier", Level.WARNING)
+@rule("XLA304", "loop-without-barrier", Level.WARNING, probe=Probe.GROWING_GRAPH)
 def check(facts: Facts) -> Iterator[Report]:
     timed = {loop for timer in facts.timers for loop in timer.loops}
     around_reported: set[Loop] = set()

@@ -35,7 +35,7 @@ WORK = "y=x@x\n"
 Writer = Callable[[Path], object]  # puts a bad input into a folder
 
 
-class Outcome(NamedTuple):
+class FileResult(NamedTuple):
     codes: list[str]
     neighbour_checked: bool
     seconds: float
@@ -128,7 +128,7 @@ def apply_caps() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def run(write: Writer, folder: Path) -> Outcome:
+def run(write: Writer, folder: Path) -> FileResult:
     (folder / ".git").mkdir()
     (folder / NEIGHBOUR).write_text(BAD_TIMER)
     # A child's peak memory starts from its parent's, so this process must never hold an input.
@@ -147,7 +147,7 @@ def run(write: Writer, folder: Path) -> Outcome:
         err.seek(0)
         found = set(re.findall(r"^\w+\[(XLA\d+)\].*?--> ([^:]+)", out.read(), re.M | re.S))
         crash = describe_crash(child.returncode, err.read())
-    return Outcome(
+    return FileResult(
         sorted(code for code, file in found if file != NEIGHBOUR),
         ("XLA101", NEIGHBOUR) in found,
         usage.ru_utime + usage.ru_stime,

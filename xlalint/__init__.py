@@ -6,7 +6,7 @@ The names in `__all__` are the public API. Every submodule is private.
 from xlalint._version import VERSION as __version__
 from xlalint.api import lint
 from xlalint.errors import InternalError, UsageError
-from xlalint.findings import Edit, Finding, Fix, Label, Level, Position, Span
+from xlalint.findings import Edit, Finding, Fix, Label, Level, Position, Span, Verdict, Verification
 
 __all__ = [
     "Edit",
@@ -18,6 +18,8 @@ __all__ = [
     "Position",
     "Span",
     "UsageError",
+    "Verdict",
+    "Verification",
     "__version__",
     "lint",
 ]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from xlalint.baseline.files import Baselines
+from xlalint.check.baselines import Baselines
+from xlalint.check.run import Linter
 from xlalint.errors import InternalError
 from xlalint.findings import Finding
-from xlalint.linter import Linter
-from xlalint.settings.model import Flags
-from xlalint.settings.selection import Selection, code_prefixes
+from xlalint.policy.settings.model import Flags
+from xlalint.policy.settings.selection import Selection, code_prefixes
 from xlalint.source.discovery import absolute
 
 

@@ -77,6 +77,23 @@ class Fix:
     _callers: Callers = field(default=Callers(), compare=False, repr=False)
 
 
+class Probe(str, Enum):
+    """What a finding claims, and so what `--verify` has to watch in order to test it."""
+
+    PENDING_AT_STOP = "pending-at-stop"  # a timer stops before its work is launched
+    IN_FLIGHT_AT_STOP = "in-flight-at-stop"  # or before that work has finished
+    EARLIER_WORK = "earlier-work"  # a timer pays for work from before its start
+    TIMED_COMPILE = "timed-compile"  # a timer includes compilation
+    DROPPED_RESULT = "dropped-result"  # timed work never runs
+    PENDING_READ = "pending-read"  # a read has to run its tensor's graph
+    WAITING_READ = "waiting-read"  # a read waits for work that was launched
+    SHAPE_READ = "shape-read"  # an op reads its input to learn its output's shape
+    SPLITTING_BARRIER = "splitting-barrier"  # it and the next barrier both launch work
+    EMPTY_BARRIER = "empty-barrier"  # it launches nothing
+    DOUBLED_BARRIER = "doubled-barrier"  # the next barrier launches nothing
+    GROWING_GRAPH = "growing-graph"  # a loop's graph grows in each pass
+
+
 class Verdict(str, Enum):
     """What a replay on the device made of a finding."""
 
@@ -114,6 +131,7 @@ class Finding:
     _probes: Mapping[str, Span] = field(default_factory=dict, compare=False, repr=False)
     verification: Verification | None = None
     no_fix_reason: str = ""  # why there is no fix, where the rule sometimes has one
+    _probe: Probe | None = field(default=None, compare=False, repr=False)
 
     @property
     def fails(self) -> bool:

@@ -11,12 +11,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, ClassVar
 
-from xlalint.baseline.files import Baselines
+from xlalint.check.baselines import Baselines
+from xlalint.check.run import Linter, Results
 from xlalint.errors import UsageError, describe_crash
 from xlalint.findings import Level
-from xlalint.linter import Linter, Results
+from xlalint.policy.settings.model import Flags
 from xlalint.report.terminal import printable
-from xlalint.settings.model import Flags
 from xlalint.source.discovery import Discovery, absolute, discover
 from xlalint.source.encoding import decode_python, encode_buffer, unify_line_ends
 

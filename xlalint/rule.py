@@ -1,13 +1,18 @@
-"""What a rule is, and what it yields."""
+"""What a rule is, what it yields, and how the rules are found."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-from xlalint.findings import Fix, Level
+from xlalint.findings import Finding, Fix, Level, Span
+from xlalint.findings import Probe as Probe
 
 if TYPE_CHECKING:
     from xlalint.analysis.facts import Facts
@@ -50,13 +55,15 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Acquittal:
+class Veto:
     """Proof that the rule is wrong about a line, whatever its other callers show."""
 
     site: Site
 
 
-Check = Callable[["Facts"], Iterable["Report | Acquittal"]]
+Acquittal = Veto  # its name in the first release
+
+Check = Callable[["Facts"], Iterable["Report | Veto"]]
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ class Rule:
     page: str
     check: Check | None = None  # the tool's own codes, XLA0xx, have none
     outranks: tuple[str, ...] = ()  # codes that this one replaces on the same line
+    probe: Probe | None = None  # without one, `--verify` gives its findings no verdict
 
     @property
     def summary(self) -> str:
@@ -76,12 +84,46 @@ class Rule:
 
 
 def rule(
-    code: str, name: str, level: Level, *, outranks: tuple[str, ...] = ()
+    code: str,
+    name: str,
+    level: Level,
+    *,
+    outranks: tuple[str, ...] = (),
+    probe: Probe | None = None,
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function. Its module's docstring is its manual page."""
 
     def declare(check: Check) -> Rule:
         page = (check.__globals__["__doc__"] or "").strip()
-        return Rule(code, name, level, page, check, outranks)
+        return Rule(code, name, level, page, check, outranks, probe)
 
     return declare
+
+
+@functools.cache
+def all_rules() -> Mapping[str, Rule]:
+    """Every rule by its code, in order: ours and third parties', from the entry points."""
+    from importlib.metadata import entry_points  # slow to import, and a cached run needs no rule
+
+    found = {
+        value.code: value
+        for entry in entry_points(group="xlalint.rules")
+        for module in _modules(entry.load())
+        for value in vars(module).values()
+        if isinstance(value, Rule)
+    }
+    return dict(sorted(found.items()))
+
+
+def tool_finding(
+    code: str, message: str, span: Span, help: str = "", fix: Fix | None = None
+) -> Finding:
+    """A finding under one of the tool's own codes, XLA0xx."""
+    rule = all_rules()[code]
+    return Finding(code, rule.name, rule.level, message, span, help=help, fix=fix)
+
+
+def _modules(root: ModuleType) -> Iterator[ModuleType]:
+    yield root
+    for child in pkgutil.iter_modules(getattr(root, "__path__", ())):
+        yield importlib.import_module(f"{root.__name__}.{child.name}")

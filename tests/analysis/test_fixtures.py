@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.analysis.marks import Case, case_id, case_paths
-from xlalint.registry import all_rules
+from xlalint.rule import all_rules
 
 PLAIN = case_paths("timers", "reads", "barriers")
 

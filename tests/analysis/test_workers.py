@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.analysis.marks import Case, case_paths
-from xlalint.linter import Linter
-from xlalint.settings.model import Flags
-from xlalint.workers import in_parallel
+from xlalint.check.run import Linter
+from xlalint.check.workers import in_parallel
+from xlalint.policy.settings.model import Flags
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 ITEMS = range(200)
@@ -54,7 +54,7 @@ def test_a_worker_that_dies_leaves_the_rest_to_the_caller():
 
 WAITING = """
 import os, signal, time
-from xlalint.workers import in_parallel
+from xlalint.check.workers import in_parallel
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def wait(_):
     os.write(1, b"%d\\n" % os.getpid())

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from tests.support import notebook, span
+from xlalint.apply.diff import unified_diff
+from xlalint.apply.draft import Change, Draft
+from xlalint.apply.fixer import fix_all
+from xlalint.apply.splice import CannotEdit, apply_edits
 from xlalint.atomic import write_file
+from xlalint.check.run import Linter, Results
 from xlalint.findings import Edit, Finding, Fix, Level
-from xlalint.linter import Linter, Results
-from xlalint.rewrite.diff import unified_diff
-from xlalint.rewrite.draft import Change, Draft
-from xlalint.rewrite.fixer import fix_all
-from xlalint.rewrite.splice import CannotEdit, apply_edits
-from xlalint.settings.model import Flags
+from xlalint.policy.settings.model import Flags
 
 PATH = Path("/project/a.py")
 NOTEBOOK = Path("/project/a.ipynb")

@@ -13,7 +13,7 @@ import pytest
 
 import xlalint
 from tests.support import BAD_TIMER, GOOD_TIMER, NOTE_ONLY, SET_UP, STOP, STOP_ROW, TIMER, notebook
-from xlalint.engine import Engine
+from xlalint.check.project import Projects
 
 FOUND = [("a.py", STOP_ROW, "XLA101")]
 SAVED_AS = {
@@ -97,8 +97,10 @@ def test_broken_files_do_not_hide_the_others(workspace):
 
 
 def test_an_internal_error_costs_one_file(workspace, monkeypatch):
-    check = Engine.check
-    monkeypatch.setattr(Engine, "check", lambda self, p: 1 / 0 if p.stem == "0" else check(self, p))
+    check = Projects.check
+    monkeypatch.setattr(
+        Projects, "check", lambda self, p: 1 / 0 if p.stem == "0" else check(self, p)
+    )
     workspace.write("0.py", "")
     workspace.write("a.py", BAD_TIMER)
     result = workspace.run("--exit-zero")

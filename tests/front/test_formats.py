@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support import notebook, span
+from xlalint.check.run import Linter
 from xlalint.findings import Edit, Finding, Fix, Label, Level, Verdict, Verification
-from xlalint.linter import Linter
+from xlalint.policy.settings.model import Flags
 from xlalint.report import formats
 from xlalint.report.context import Context
-from xlalint.settings.model import Flags
 
 PROGRAM = "start = now()\n\n\n\ny = f(x)\n\nif 時間:\n\tprint('時', now() - start)\n"
 CONFIRMED = Verification(

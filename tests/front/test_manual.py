@@ -5,9 +5,9 @@ import re
 import pytest
 
 from tests.support import REPOSITORY
-from xlalint import manual
-from xlalint.registry import all_rules
-from xlalint.settings.schema import KEYS
+from xlalint.policy.settings.schema import KEYS
+from xlalint.report import pages as manual
+from xlalint.rule import all_rules
 from xlalint.source import limits
 
 SECTIONS = ["What it finds", "Why it matters", "Bad", "Good", "Fix safety"]

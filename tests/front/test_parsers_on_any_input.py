@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from xlalint.baseline.store import parse_entries
 from xlalint.errors import UsageError
 from xlalint.findings import Finding, Level, Position, Span
-from xlalint.settings.files import parse_settings
-from xlalint.settings.schema import EFFECTS, KEYS
+from xlalint.policy.baseline.store import parse_entries
+from xlalint.policy.settings.files import parse_settings
+from xlalint.policy.settings.schema import EFFECTS, KEYS
+from xlalint.policy.suppressions import suppress
 from xlalint.source.encoding import unify_line_ends
 from xlalint.source.parse import check_syntax
 from xlalint.source.text import Source, decode_source
-from xlalint.suppress import suppress
 
 ROOT = Path("/project")
 LAYOUT = [*" \t\n\r\f\\'\"()[]{},:;#=é", '"""']

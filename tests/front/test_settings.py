@@ -2,8 +2,8 @@ import pytest
 
 from tests.support import AGNOSTIC, BAD_TIMER, NOTE_ONLY, STOP
 from xlalint.options import AnalysisOptions
-from xlalint.settings.model import Flags
-from xlalint.settings.resolver import SettingsResolver
+from xlalint.policy.settings.model import Flags
+from xlalint.policy.settings.resolver import SettingsResolver
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ from torch_xla.distributed.parallel_loader import ParallelLoader
 
 from tests.oracle.model_calls import ARGUMENTS, CANNOT_RUN, INPUTS, MEMBERS
 from tests.oracle.probes import barriers, is_pending, launches, settle, transfers, waits
-from xlalint.models import torch as torch_models
-from xlalint.models import torch_xla as xla_models
 from xlalint.models.api import Api, Effect, Trait
+from xlalint.runtimes.torch import table as torch_models
+from xlalint.runtimes.torch_xla import table as xla_models
 
 Check = Callable[["Entry"], None]
 CHECKS: dict[Effect, Check] = {}

@@ -6,7 +6,8 @@ import pytest
 
 from tests.oracle.environment import needs, run_module
 from tests.oracle.model_calls import MEMBERS
-from xlalint.models import torch, torch_xla
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 TABLE = torch.TABLE | torch_xla.TABLE
 

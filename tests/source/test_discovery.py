@@ -3,9 +3,9 @@ import os
 import pytest
 
 from tests.support import BAD_TIMER, STOP_ROW
+from xlalint.check.run import Linter
 from xlalint.errors import UsageError
-from xlalint.linter import Linter
-from xlalint.settings.model import Flags
+from xlalint.policy.settings.model import Flags
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import notebook, span
 from xlalint.findings import Finding, Level
+from xlalint.policy.suppressions import suppress
 from xlalint.source.text import Source, decode_source
-from xlalint.suppress import suppress
 
 PATH = Path("/project/a.py")
 

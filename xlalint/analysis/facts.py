@@ -12,7 +12,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from xlalint.analysis.places import Loop, Pass, Place
-from xlalint.models.torch import FORWARD
+from xlalint.runtimes.torch.table import FORWARD
 from xlalint.source.tree import ParsedFile, Site
 
 if TYPE_CHECKING:

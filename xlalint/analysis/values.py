@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from xlalint.analysis.facts import Shape, Timer
 from xlalint.analysis.places import Over, Place, Varies
 from xlalint.analysis.store import Cell, either
-from xlalint.models import torch, torch_xla
 from xlalint.models.vocabulary import XLA_DEVICE_STRING
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 from xlalint.source.tree import ParsedFile
 
 if TYPE_CHECKING:

@@ -37,7 +37,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     if arguments.server:
         return _serve()
     if arguments.list_rules or arguments.explain is not None:
-        from xlalint import manual
+        from xlalint.report import pages as manual
 
         text = manual.rule_list() if arguments.list_rules else manual.explain(arguments.explain)
         streams.write_text(text)
@@ -47,7 +47,7 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 def _serve() -> int:
     try:
-        from xlalint.server import serve
+        from xlalint.cli.server import serve
     except ModuleNotFoundError as error:
         raise UsageError(
             f"--server needs {error.name}: install xlalint with its `server` extra"

@@ -11,9 +11,9 @@ from xlalint import verify
 from xlalint._version import VERSION
 from xlalint.cli import mistakes
 from xlalint.errors import UsageError
+from xlalint.policy.settings.model import Flags
+from xlalint.policy.settings.selection import Selection, code_prefixes
 from xlalint.report.formats import FORMATS
-from xlalint.settings.model import Flags
-from xlalint.settings.selection import Selection, code_prefixes
 from xlalint.source.discovery import absolute, has_source_suffix
 
 _STDIN = "-"

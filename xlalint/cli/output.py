@@ -11,15 +11,15 @@ from pathlib import Path
 
 from xlalint import verify
 from xlalint.atomic import write_file
+from xlalint.check.run import Results
 from xlalint.cli import streams
 from xlalint.errors import UsageError
 from xlalint.findings import Finding
-from xlalint.linter import Results
 from xlalint.report import formats, statistics
 from xlalint.report.context import Context
-from xlalint.report.paths import display_path, display_place
 from xlalint.report.summary import summarise
 from xlalint.report.terminal import Painter, count, printable_lines, wants_colour
+from xlalint.source.paths import display_path, display_place
 from xlalint.source.text import Source
 
 _MAX_WIDTH = 100

@@ -8,17 +8,17 @@ import sys
 from pathlib import Path
 
 from xlalint import verify
-from xlalint.baseline.files import Baselines
+from xlalint.apply.draft import Draft
+from xlalint.check.baselines import Baselines
+from xlalint.check.run import Linter, Results
+from xlalint.check.workers import usable_cores
 from xlalint.cli import streams
 from xlalint.cli.arguments import flags_from
 from xlalint.cli.output import Output
-from xlalint.linter import Linter, Results
-from xlalint.report.paths import display_path
 from xlalint.report.terminal import count
-from xlalint.rewrite.draft import Draft
 from xlalint.source.discovery import Discovery, absolute
 from xlalint.source.limits import MAX_NOTEBOOK_BYTES
-from xlalint.workers import usable_cores
+from xlalint.source.paths import display_path
 
 
 class Run:
@@ -78,8 +78,8 @@ class Run:
         return self._report(results, fixed=None)
 
     def _fix(self, targets: Discovery) -> bool:
-        from xlalint.rewrite.diff import unified_diff
-        from xlalint.rewrite.fixer import fix_all
+        from xlalint.apply.diff import unified_diff
+        from xlalint.apply.fixer import fix_all
 
         arguments = self._arguments
         self._draft.watch(targets.files)
@@ -103,7 +103,7 @@ class Run:
         return failed or (arguments.exit_non_zero_on_fix and bool(changes))
 
     def _add_noqa(self, targets: Discovery) -> bool:
-        from xlalint.rewrite.add_noqa import add_noqa
+        from xlalint.apply.add_noqa import add_noqa
 
         self._draft.watch(targets.files)
         results = self._lint(targets)

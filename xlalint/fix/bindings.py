@@ -10,7 +10,8 @@ from xlalint.fix.document import Document, find_statement
 from xlalint.fix.imports import Import, imported_as, real_target, xla_imports
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment, Point
-from xlalint.models import torch, torch_xla
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 _ALWAYS_THERE = frozenset({torch.PACKAGE, torch_xla.PACKAGE, *sys.stdlib_module_names})
 

@@ -14,9 +14,11 @@ from xlalint.fix.document import Document, find_statement
 from xlalint.fix.imports import dotted_target, real_target
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment, Point
-from xlalint.models import spellings, torch, torch_xla
+from xlalint.models import spellings
 from xlalint.models.api import Effect
 from xlalint.models.vocabulary import XLA_DEVICE_STRING
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 _STARTS_THE_RUNTIME = frozenset(
     {Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.DEVICE_LOADER, Effect.UPLOAD}

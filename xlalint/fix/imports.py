@@ -9,7 +9,7 @@ from xlalint.fix import flow
 from xlalint.fix.document import Document, once_per_document
 from xlalint.models import spellings
 from xlalint.models.dialects import Dialect, dialect_of
-from xlalint.models.torch_xla import PACKAGE
+from xlalint.runtimes.torch_xla.table import PACKAGE
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from xlalint.fix.safety import Action, judged
 from xlalint.models import spellings
 from xlalint.models.dialects import CLASSIC
 from xlalint.models.spellings import IS_LOADED, MARK_STEP, SYNC, WAIT, XLA_MODEL
-from xlalint.models.torch_xla import PACKAGE
+from xlalint.runtimes.torch_xla.table import PACKAGE
 
 
 class Speller:

@@ -7,9 +7,11 @@ import re
 import sys
 from pathlib import Path
 
-from xlalint.models import frameworks, python, torch, torch_xla
+from xlalint.models import frameworks, python
 from xlalint.models.api import Api, Effect, Table, Trait
 from xlalint.options import AnalysisOptions
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 TABLE: Table = {**python.TABLE, **torch.TABLE, **torch_xla.TABLE, **frameworks.TABLE}
 

@@ -6,9 +6,10 @@ import functools
 import re
 from collections.abc import Iterable
 
-from xlalint.models import catalog, frameworks, torch_xla
+from xlalint.models import catalog, frameworks
 from xlalint.models.api import Effect
 from xlalint.options import AnalysisOptions
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 # Each import as its level, its module, and its names with what they are bound to.
 Imports = Iterable[tuple[int, str, tuple[tuple[str, str], ...]]]

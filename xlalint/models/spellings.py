@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from xlalint.models.torch_xla import PACKAGE
+from xlalint.runtimes.torch_xla.table import PACKAGE
 
 XLA_MODEL = f"{PACKAGE}.core.xla_model"
 XLA_MODEL_ALIAS = "xm"

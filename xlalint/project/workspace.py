@@ -80,7 +80,7 @@ class Dependencies:
     children: dict[tuple[Module, str], Module | None] = field(default_factory=dict)
 
 
-class Visit:
+class EntryImporter:
     """One entry's view of a workspace, which notes all that its result comes to depend on."""
 
     def __init__(self, workspace: Workspace, entry: Path) -> None:

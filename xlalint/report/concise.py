@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from xlalint.findings import Finding
 from xlalint.report.context import Context
-from xlalint.report.paths import display_place
 from xlalint.report.terminal import BOLD, LEVEL_STYLES, Painter
 from xlalint.report.wording import headline
+from xlalint.source.paths import display_place
 
 
 def render(findings: Sequence[Finding], context: Context) -> str:

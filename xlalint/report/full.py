@@ -9,9 +9,9 @@ from pathlib import Path
 from xlalint.findings import Finding, Verdict
 from xlalint.report.context import Context
 from xlalint.report.frame import Mark, draw
-from xlalint.report.paths import display_place
 from xlalint.report.terminal import BLUE, BOLD, GREEN, LEVEL_STYLES, RED, Painter, printable
 from xlalint.report.wording import describe_fix, describe_verification
+from xlalint.source.paths import display_place
 
 _VERDICT_STYLES = {Verdict.CONFIRMED: RED, Verdict.REFUTED: GREEN}
 

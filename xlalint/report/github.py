@@ -8,9 +8,9 @@ from pathlib import Path
 
 from xlalint.findings import Finding, Level
 from xlalint.report.context import Context
-from xlalint.report.paths import display_path, display_place, project_root
 from xlalint.report.terminal import printable
 from xlalint.report.wording import details, headline
+from xlalint.source.paths import display_path, display_place, project_root
 
 
 def render(findings: Sequence[Finding], context: Context) -> str:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from xlalint.findings import Finding, Level
 from xlalint.report.context import Context
 from xlalint.report.json import dump
-from xlalint.report.paths import display_path, project_root
 from xlalint.report.wording import cell_prefix, headline
 from xlalint.source.anchors import anchor_finder
+from xlalint.source.paths import display_path, project_root
 
 _SEVERITIES = {Level.ERROR: "major", Level.WARNING: "minor"}
 

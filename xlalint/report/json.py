@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xlalint.findings import Finding, Fix, Span, Verification
+from xlalint.policy.suppressions import Suppressions, read_suppressions
 from xlalint.report.context import Context
-from xlalint.source.suppressions import Suppressions, read_suppressions
 
 
 def render(findings: Sequence[Finding], context: Context) -> str:

@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 from xlalint.findings import Finding
 from xlalint.report.context import Context
-from xlalint.report.paths import display_path, display_place
 from xlalint.report.terminal import printable
 from xlalint.report.wording import details, headline
+from xlalint.source.paths import display_path, display_place
 
 
 def render(findings: Sequence[Finding], context: Context) -> str:

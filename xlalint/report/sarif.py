@@ -10,12 +10,11 @@ from urllib.parse import quote
 
 from xlalint._version import VERSION
 from xlalint.findings import Finding, Fix, Span
-from xlalint.registry import all_rules
 from xlalint.report.context import Context
 from xlalint.report.json import dump, verification_fields
-from xlalint.report.paths import display_path, project_root
 from xlalint.report.wording import cell_prefix, describe_fix, headline
-from xlalint.rule import Rule
+from xlalint.rule import Rule, all_rules
+from xlalint.source.paths import display_path, project_root
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from xlalint.findings import Finding, Fix, Span, Verification
-from xlalint.report.paths import display_place
 from xlalint.report.terminal import printable
+from xlalint.source.paths import display_place
 
 
 def describe_fix(fix: Fix) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xlalint.models.installation import DEVICE_VARIABLE
+from xlalint.runtimes.torch_xla.installation import DEVICE_VARIABLE
 from xlalint.verify.errors import CannotVerify
 
 if TYPE_CHECKING:

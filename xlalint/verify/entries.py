@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xlalint.findings import Finding
-from xlalint.report.paths import display_path
+from xlalint.source.paths import display_path
 from xlalint.source.text import is_notebook
 from xlalint.verify.probes.locate import FUNCTIONS, ancestry
 from xlalint.verify.probes.protocol import PACKAGE, Place

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import re
 
-from xlalint.models.installation import RANK_DIED, RANK_RAISED, TPU_HELD, TPU_HOLDER, WORKER_FAILED
+from xlalint.runtimes.torch_xla.installation import (
+    RANK_DIED,
+    RANK_RAISED,
+    TPU_HELD,
+    TPU_HOLDER,
+    WORKER_FAILED,
+)
 from xlalint.verify.interpreter import mismatch
 from xlalint.verify.probes.protocol import PACKAGE
 

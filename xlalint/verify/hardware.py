@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from xlalint.models.installation import (
+from xlalint.runtimes.torch_xla.installation import (
     CPU,
     DEVICE_VARIABLE,
     NEURON,

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from xlalint.models.installation import (
+from xlalint.runtimes.torch_xla.installation import (
     LIBNEURON,
     LIBTPU,
     LIBTPU_VARIABLE,
@@ -21,7 +21,7 @@ from xlalint.models.installation import (
     TPU,
     TPU_REQUIREMENT,
 )
-from xlalint.models.torch_xla import PACKAGE as TORCH_XLA
+from xlalint.runtimes.torch_xla.table import PACKAGE as TORCH_XLA
 from xlalint.verify.errors import CannotVerify
 
 _SURVEY = Path(__file__).parent / "probes" / "survey.py"

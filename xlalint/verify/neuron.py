@@ -10,7 +10,7 @@ import os
 import shutil
 from pathlib import Path
 
-from xlalint.models.installation import (
+from xlalint.runtimes.torch_xla.installation import (
     NEURON_CACHE_VARIABLE,
     NEURON_DEFAULT_CACHE,
     NEURON_ENTRIES,

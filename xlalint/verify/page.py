@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xlalint._version import VERSION
+from xlalint.apply.splice import CannotEdit, splice
 from xlalint.atomic import write_file
 from xlalint.findings import Finding, Fix, Label, Span
-from xlalint.models.installation import CPU
-from xlalint.report.paths import display_path, display_place
 from xlalint.report.terminal import printable
-from xlalint.rewrite.splice import CannotEdit, splice
+from xlalint.runtimes.torch_xla.installation import CPU
+from xlalint.source.paths import display_path, display_place
 from xlalint.source.text import SourceError
 from xlalint.verify import charts, table
 from xlalint.verify.errors import CannotVerify

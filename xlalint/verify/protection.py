@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from xlalint.report.paths import display_path
 from xlalint.report.terminal import count
+from xlalint.source.paths import display_path
 from xlalint.verify.changes import Snapshot
 from xlalint.verify.errors import CannotVerify
 from xlalint.verify.keeper.ownership import shared_paths

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from xlalint.models.installation import DEVICE_VARIABLE, NEURON, NEURON_CACHE_VARIABLE
+from xlalint.runtimes.torch_xla.installation import DEVICE_VARIABLE, NEURON, NEURON_CACHE_VARIABLE
 from xlalint.verify.entries import Entry
 from xlalint.verify.errors import CannotVerify
 from xlalint.verify.failures import explain_busy_tpu, explain_import_failure, traceback_tail

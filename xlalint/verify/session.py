@@ -16,8 +16,8 @@ from datetime import datetime
 from pathlib import Path
 
 from xlalint.findings import Finding, Verdict, Verification
-from xlalint.models.installation import DEVICE_VARIABLE, LIBNEURON
-from xlalint.report.paths import display_place
+from xlalint.runtimes.torch_xla.installation import DEVICE_VARIABLE, LIBNEURON
+from xlalint.source.paths import display_place
 from xlalint.source.text import SourceError
 from xlalint.verify import page, unreached
 from xlalint.verify.entries import Entries, Entry

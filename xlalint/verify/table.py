@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from xlalint.findings import Finding, Verdict, Verification
-from xlalint.models.installation import CPU
-from xlalint.report.paths import display_place
 from xlalint.report.terminal import BLUE, BOLD, GREEN, RED, YELLOW, Painter, printable
+from xlalint.runtimes.torch_xla.installation import CPU
+from xlalint.source.paths import display_place
 from xlalint.verify.figures import duration, percent, times
 
 HEADINGS = ("cost", "verdict", "code", "where", "as written", "corrected", "difference")

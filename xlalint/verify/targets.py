@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from xlalint.findings import Finding, Position, Span
-from xlalint.report.paths import display_path
 from xlalint.rule import Role
+from xlalint.source.paths import display_path
 from xlalint.source.text import is_notebook
 from xlalint.verify.probes.locate import (
     COMPREHENSIONS,

@@ -10,7 +10,7 @@ import signal
 from pathlib import Path
 
 from xlalint.findings import Finding, Position, Verdict
-from xlalint.report.paths import display_path
+from xlalint.source.paths import display_path
 from xlalint.verify.entries import Entry
 from xlalint.verify.failures import traceback_tail
 from xlalint.verify.figures import duration

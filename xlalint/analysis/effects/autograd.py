@@ -25,8 +25,8 @@ from xlalint.analysis.values import (
     plain,
     xla_tensors,
 )
-from xlalint.models import torch
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch import table as torch
 
 
 @handles(Effect.BACKWARD)

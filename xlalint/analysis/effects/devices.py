@@ -24,8 +24,9 @@ from xlalint.analysis.values import (
     Value,
     names_xla,
 )
-from xlalint.models import sources, torch_xla, vocabulary
+from xlalint.models import sources, vocabulary
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch_xla import table as torch_xla
 from xlalint.source.tree import walk
 
 

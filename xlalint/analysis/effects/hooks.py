@@ -19,8 +19,8 @@ from xlalint.analysis.values import (
     network_of,
     xla_tensors,
 )
-from xlalint.models import torch
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch import table as torch
 
 _MAX_HOOKS = 8
 

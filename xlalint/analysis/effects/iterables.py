@@ -27,8 +27,9 @@ from xlalint.analysis.values import (
     host_tensor,
     plain,
 )
-from xlalint.models import python, torch_xla
+from xlalint.models import python
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 
 @handles(Effect.LENGTH)

@@ -10,8 +10,9 @@ import libcst as cst
 from xlalint.analysis import device
 from xlalint.analysis.machine import Machine, Registrar, calls
 from xlalint.analysis.values import Arguments, Constant, External, Unknown, Value, is_inert
-from xlalint.models import catalog, torch
+from xlalint.models import catalog
 from xlalint.models.api import Api, Effect, Parameter, Trait
+from xlalint.runtimes.torch import table as torch
 
 
 @dataclass(slots=True)

@@ -34,9 +34,9 @@ from xlalint.analysis.values import (
     within,
     xla_tensors,
 )
-from xlalint.models import torch
 from xlalint.models.api import Effect, Trait
 from xlalint.models.vocabulary import LOADER_NAME, NETWORK_NAME
+from xlalint.runtimes.torch import table as torch
 
 
 @handles(Effect.NETWORK)

@@ -39,8 +39,9 @@ from xlalint.analysis.values import (
     plain,
     within,
 )
-from xlalint.models import catalog, python, torch
+from xlalint.models import catalog, python
 from xlalint.models.api import Effect, Parameter, Trait
+from xlalint.runtimes.torch import table as torch
 
 
 @handles(Effect.NAMESPACE)

@@ -23,8 +23,8 @@ from xlalint.analysis.values import (
     within,
     xla_tensors,
 )
-from xlalint.models import torch
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch import table as torch
 
 
 @handles(Effect.OPTIMIZER)

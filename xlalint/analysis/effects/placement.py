@@ -25,8 +25,9 @@ from xlalint.analysis.values import (
     network_of,
     within,
 )
-from xlalint.models import torch, vocabulary
+from xlalint.models import vocabulary
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.torch import table as torch
 
 
 def _target(m: Machine, call: Invocation) -> tuple[bool | None, bool]:

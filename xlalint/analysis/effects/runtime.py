@@ -24,8 +24,9 @@ from xlalint.analysis.values import (
     plain,
     xla_tensors,
 )
-from xlalint.models import torch, torch_xla
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.torch import table as torch
+from xlalint.runtimes.torch_xla import table as torch_xla
 
 
 @handles(Effect.BARRIER)

@@ -27,8 +27,9 @@ from xlalint.analysis.values import (
     plain,
     xla_tensors,
 )
-from xlalint.models import catalog, torch
+from xlalint.models import catalog
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.torch import table as torch
 
 # A constant tensor with no more elements than this costs nothing worth a warning.
 _SMALL = 4096

@@ -31,8 +31,9 @@ from xlalint.analysis.values import (
     within,
     xla_tensors,
 )
-from xlalint.models import catalog, torch, vocabulary
+from xlalint.models import catalog, vocabulary
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.torch import table as torch
 
 
 @calls(Unknown)

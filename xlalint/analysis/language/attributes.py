@@ -39,8 +39,9 @@ from xlalint.analysis.values import (
     network_of,
     plain,
 )
-from xlalint.models import catalog, python, torch
+from xlalint.models import catalog, python
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch import table as torch
 
 
 @evaluates(cst.Attribute)

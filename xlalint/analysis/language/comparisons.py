@@ -31,7 +31,8 @@ from xlalint.analysis.values import (
     plain,
     within,
 )
-from xlalint.models import torch, vocabulary
+from xlalint.models import vocabulary
+from xlalint.runtimes.torch import table as torch
 
 _ORDER: dict[type, Callable[[Any, Any], Any]] = {
     cst.LessThan: operator.lt,

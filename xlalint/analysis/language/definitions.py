@@ -25,8 +25,9 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
 )
-from xlalint.models import catalog, python, torch
+from xlalint.models import catalog, python
 from xlalint.models.api import Effect
+from xlalint.runtimes.torch import table as torch
 from xlalint.source.tree import Site
 
 _CHANGE_NOTHING = (Effect.HOST, Effect.DATA, Effect.OPAQUE, Effect.COMPUTE, Effect.OBSERVE)

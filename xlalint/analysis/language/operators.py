@@ -28,7 +28,8 @@ from xlalint.analysis.values import (
     is_inert,
     plain,
 )
-from xlalint.models import torch, vocabulary
+from xlalint.models import vocabulary
+from xlalint.runtimes.torch import table as torch
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,

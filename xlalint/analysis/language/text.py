@@ -18,8 +18,8 @@ from xlalint.analysis.values import (
     constant,
     plain,
 )
-from xlalint.models.torch_xla import FIRST_DEVICE
 from xlalint.models.vocabulary import XLA_DEVICE_STRING
+from xlalint.runtimes.torch_xla.table import FIRST_DEVICE
 
 _LONGEST_TEXT = 400
 

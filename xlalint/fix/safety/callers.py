@@ -13,7 +13,8 @@ from xlalint.fix.document import Document, find_statement, once_per_document
 from xlalint.fix.nodes import FUNCTIONS, callee_name
 from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
-from xlalint.models import spellings, torch
+from xlalint.models import spellings
+from xlalint.runtimes.torch import table as torch
 from xlalint.source.tree import Site
 
 Mention = tuple[Document, ast.expr]

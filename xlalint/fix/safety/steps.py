@@ -9,7 +9,8 @@ from xlalint.analysis.history import Draw, End, Event, Launched, Traced
 from xlalint.analysis.places import Pass, Place
 from xlalint.fix.points import Moment, Point
 from xlalint.fix.program import Program
-from xlalint.models import spellings, torch
+from xlalint.models import spellings
+from xlalint.runtimes.torch import table as torch
 
 _COMPUTED = (Weight.SCALAR, Weight.LIGHT, Weight.HEAVY)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from xlalint.findings import Verdict
-from xlalint.models.installation import CPU
 from xlalint.report.terminal import count
+from xlalint.runtimes.torch_xla.installation import CPU
 from xlalint.verify.figures import duration
 from xlalint.verify.judge.case import Case, Judgement
 from xlalint.verify.probes.protocol import Passed

@@ -1,0 +1,1 @@
+"""Run the analysis and the rules on the files that the user named."""

@@ -1,0 +1,146 @@
+"""Results from earlier runs, in `.xlalint_cache` at the project's root.
+
+Each is kept with all that it depended on: the content of every file that was read, and the answer
+to every import that was looked up. The cache is one JSON file that is replaced atomically, so two
+runs at once can lose each other's additions and nothing worse.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from xlalint._version import VERSION
+from xlalint.atomic import write_file
+from xlalint.check import codec
+from xlalint.check.results import EntryResult
+from xlalint.project.workspace import Dependencies, Workspace
+
+PARSED = "parsed"
+FOLDER = ".xlalint_cache"
+_DAMAGE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+class Cache:
+    def __init__(self, workspace: Workspace, *, enabled: bool) -> None:
+        self._workspace = workspace
+        self._enabled = enabled
+        self._recalled: dict[str, set[str]] = {}
+        self._changed = False
+
+    @functools.cached_property
+    def _path(self) -> Path:
+        return self._workspace.layout.root / FOLDER / f"{_hash(repr(self._workspace.options))}.json"
+
+    @functools.cached_property
+    def _content(self) -> dict[str, Any]:
+        key = _hash(f"{_build()} {self._workspace.layout}")
+        with contextlib.suppress(*_DAMAGE):
+            checksum, _, text = self._path.read_text("ascii").partition("\n")
+            if checksum == _hash(text) and (content := json.loads(text))["key"] == key:
+                return dict(content)
+        return {"key": key, "files": {}, "entries": {}}
+
+    def recall(self, path: Path, key: str, compute: Callable[[], Any]) -> Any:
+        """Plain data that depends only on the key and on one file's content."""
+        if not self._enabled:
+            return compute()
+        name, digest, files = str(path), self._workspace.digest(path), self._content["files"]
+        key = key if key.isalpha() else _hash(key)
+        if name not in files or files[name][0] != digest:
+            files[name] = [digest, {}]
+        answers = files[name][1]
+        self._recalled.setdefault(name, set()).add(key)
+        if key not in answers:
+            answers[key] = compute()
+            self._changed = True
+        return answers[key]
+
+    def load(self, entry: Path, roots: list[str]) -> EntryResult | None:
+        if self._enabled:
+            with contextlib.suppress(*_DAMAGE):
+                record = self._content["entries"][str(entry)]
+                if record["roots"] == roots and self._still_holds(record):
+                    return codec.load_result(record["result"])
+        return None
+
+    def _still_holds(self, record: dict[str, Any]) -> bool:
+        workspace, resolver = self._workspace, self._workspace.resolver
+        return (
+            all(workspace.digest(Path(path)) == digest for path, digest in record["files"].items())
+            and all(
+                codec.dump_module(resolver.find(Path(importer), name, level)) == answer
+                for importer, name, level, answer in record["found"]
+            )
+            and all(
+                codec.dump_module(resolver.child(codec.load_module(package), name)) == answer
+                for package, name, answer in record["children"]
+            )
+        )
+
+    def store(self, entry: Path, roots: list[str], used: Dependencies, result: EntryResult) -> None:
+        if not self._enabled:
+            return
+        dump = codec.dump_module
+        self._changed = True
+        self._content["entries"][str(entry)] = {
+            "roots": roots,
+            "files": {str(path): digest for path, digest in used.files.items()},
+            "found": [[str(key[0]), *key[1:], dump(found)] for key, found in used.found.items()],
+            "children": [
+                [dump(key[0]), key[1], dump(found)] for key, found in used.children.items()
+            ],
+            "result": codec.dump_result(result),
+        }
+
+    def save(self) -> None:
+        """A cache that cannot be written is no reason to fail."""
+        if not self._changed:
+            return
+        content = self._content
+        for path, keys in self._recalled.items():
+            digest, answers = content["files"][path]
+            content["files"][path] = [
+                digest,
+                {key: answers[key] for key in answers if key in keys or key == PARSED},
+            ]
+        for part in ("files", "entries"):
+            content[part] = {
+                path: kept for path, kept in content[part].items() if os.path.lexists(path)
+            }
+        text = json.dumps(content, separators=(",", ":"))
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(exist_ok=True)
+            self._path.with_name(".gitignore").write_text("*\n")
+            write_file(self._path, f"{_hash(text)}\n{text}".encode("ascii"))
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
+@functools.cache
+def _build() -> str:
+    """What the results depend on beside the project: our code, and whatever is installed.
+
+    Installing or removing a package, such as a third party's rules, touches its folder.
+    """
+    stamps: list[object] = [VERSION, sys.version]
+    for name in ("xlalint", "xlalint_rules", "libcst"):
+        spec = importlib.util.find_spec(name)
+        for top in (spec and spec.submodule_search_locations) or ():
+            if name == "libcst":
+                stamps.append(os.stat(Path(top).parent).st_mtime_ns)  # noqa: PTH116
+                continue
+            for folder, subfolders, files in os.walk(top):
+                subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+                stamps += [os.stat(f"{folder}/{file}").st_mtime_ns for file in sorted(files)]  # noqa: PTH116
+    return repr(stamps)

@@ -1,0 +1,175 @@
+"""Find all the findings in a file, whichever of its project's files they start from."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from xlalint.check.cache import PARSED, Cache
+from xlalint.check.results import Candidate, EntryResult, RuleLine, findings_in
+from xlalint.check.workers import in_parallel
+from xlalint.errors import describe_crash
+from xlalint.findings import Finding, Label, Position, Span
+from xlalint.options import AnalysisOptions
+from xlalint.project.layout import Layout, Layouts
+from xlalint.project.reach import Reach
+from xlalint.project.workspace import Dependencies, EntryImporter, Workspace
+from xlalint.rule import tool_finding
+from xlalint.source.model import Source, SourceError
+from xlalint.source.parse import check_syntax
+
+
+@dataclass
+class FileResult:
+    """What the analysis has to say about one file, before selection and suppression."""
+
+    findings: list[Finding] = field(default_factory=list)
+    uses_xla: bool = False
+    silences: list[Label] = field(default_factory=list)  # for --verbose
+    crashes: list[str] = field(default_factory=list)  # internal errors, one line each
+
+
+class Projects:
+    """Keeps what it has learnt, so ask one about all the files of a run."""
+
+    def __init__(self, options: AnalysisOptions, *, use_cache: bool = False) -> None:
+        self.options = options
+        self._use_cache = use_cache
+        self._overlays: dict[Path, Source] = {}
+        self._layouts = Layouts()
+        self._projects: dict[Layout, _Project] = {}
+
+    def overlay(self, source: Source) -> None:
+        """Use this text in place of the file on disk: stdin, an editor's buffer, a fixed file."""
+        self._overlays[source.path] = source
+        self.close()
+
+    def check(self, path: Path) -> FileResult:
+        """All the findings that lie in one file, XLA001 to XLA003 included."""
+        return self._project_of(path).check(path)
+
+    def analyse(self, paths: Iterable[Path], cores: int) -> None:
+        """Analyse the files that can reach these, ahead of `check`."""
+        entries: dict[_Project, set[Path]] = {}
+        for path in paths:
+            project = self._project_of(path)
+            entries.setdefault(project, set()).update(project.reach.entries(path))
+        for project, wanted in entries.items():
+            project.analyse(sorted(wanted), cores)
+
+    def _project_of(self, path: Path) -> _Project:
+        layout = self._layouts.of_folder(path.parent)
+        if layout not in self._projects:
+            workspace = Workspace(layout, self.options, self._overlays)
+            cache = Cache(workspace, enabled=self._use_cache)
+            self._projects[layout] = _Project(workspace, cache, Reach(workspace, cache.recall))
+        return self._projects[layout]
+
+    def close(self) -> None:
+        """Save the cache."""
+        while self._projects:
+            self._projects.popitem()[1].cache.save()
+
+
+class _Checked(NamedTuple):
+    result: EntryResult
+    used: Dependencies | None = None  # None if it is not to be cached
+    crash: str = ""
+
+
+@dataclass(eq=False)
+class _Project:
+    workspace: Workspace
+    cache: Cache
+    reach: Reach
+    results: dict[Path, EntryResult] = field(default_factory=dict)
+    crashes: dict[Path, str] = field(default_factory=dict)
+
+    def check(self, path: Path) -> FileResult:
+        source = self.workspace.source(path)
+        if isinstance(source, SourceError):
+            return FileResult([error_finding(path, source)])
+        outcome = FileResult(
+            [tool_finding(error.code, error.message, span) for error, span in source.problems]
+        )
+        reaching = self.reach.entries(path)
+        self.analyse(reaching)
+        entries = {entry: self.results[entry] for entry in reaching}
+        if path not in entries and (error := self._syntax_error(source)):
+            outcome.findings.append(error_finding(path, error, source))
+        outcome.findings += findings_in(path, entries.values(), self.reach.users)
+        outcome.uses_xla = (path in entries and entries[path].uses_xla) or any(
+            not finding.code.startswith("XLA0") for finding in outcome.findings
+        )
+        silences = (one for result in entries.values() for one in result.silences)
+        outcome.silences = list(dict.fromkeys(one for one in silences if one.span.path == path))
+        outcome.crashes = [self.crashes[path]] if path in self.crashes else []
+        return outcome
+
+    def _syntax_error(self, source: Source) -> SourceError | None:
+        try:
+            self.cache.recall(source.path, PARSED, lambda: check_syntax(source))
+        except SourceError as error:
+            return error
+        return None
+
+    def analyse(self, entries: list[Path], cores: int = 1) -> None:
+        unknown = [entry for entry in entries if not self._recall(entry)]
+        if unknown:
+            importlib.import_module("xlalint.check.entry")  # once, and not in each process
+        done = dict(in_parallel(self._check_entry, unknown, cores))
+        for entry in unknown:
+            self._record(entry, done.get(entry) or self._check_entry(entry))
+
+    def _roots(self, entry: Path) -> list[str]:
+        return self.reach.taint(entry).functions
+
+    def _recall(self, entry: Path) -> bool:
+        if entry not in self.results and (cached := self.cache.load(entry, self._roots(entry))):
+            self.results[entry] = cached
+        return entry in self.results
+
+    def _record(self, entry: Path, checked: _Checked) -> None:
+        self.results[entry] = checked.result
+        if checked.used:
+            self.cache.store(entry, self._roots(entry), checked.used, checked.result)
+        if checked.crash:
+            self.crashes[entry] = checked.crash
+
+    def _check_entry(self, entry: Path) -> _Checked:
+        from xlalint.check.entry import (
+            check_entry,  # LibCST is slow to import, and a cached run needs none
+        )
+
+        self.workspace.trim()
+        visit, roots = EntryImporter(self.workspace, entry), set(self._roots(entry))
+        try:
+            file = self.workspace.parsed(entry)
+            if isinstance(file, SourceError):
+                return self._failure(entry, file)
+            result = check_entry(file, visit, self.workspace.options, roots.__contains__)
+        except RecursionError:
+            too_deep = SourceError("XLA003", "the code nests too deeply to analyse")
+            return self._failure(entry, too_deep)
+        except SourceError as error:
+            return self._failure(entry, error)
+        except Exception as error:  # a bug of ours must cost no more than this file
+            return _Checked(EntryResult(), crash=describe_crash(error))
+        return _Checked(result, visit.used)
+
+    def _failure(self, entry: Path, error: SourceError) -> _Checked:
+        source = self.workspace.source(entry)
+        finding = error_finding(entry, error, source if isinstance(source, Source) else None)
+        return _Checked(
+            EntryResult([Candidate(finding, RuleLine(error.code, entry, error.position.row))])
+        )
+
+
+def error_finding(path: Path, error: SourceError, source: Source | None = None) -> Finding:
+    start = error.position
+    end = Position(start.row, start.column + 1)
+    span = source.span(start, end) if source else Span(path, start, end)
+    return tool_finding(error.code, error.message, span)

@@ -1,0 +1,54 @@
+"""What one entry file's analysis concluded, and how the conclusions of several combine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from xlalint.findings import Finding, Label
+from xlalint.fix.agreement import Users, with_agreed_fix
+
+
+class RuleLine(NamedTuple):
+    """A statement, as far as one rule is concerned."""
+
+    code: str
+    path: Path
+    row: int
+
+
+class Candidate(NamedTuple):
+    finding: Finding
+    line: RuleLine
+    outranks: tuple[str, ...] = ()
+
+
+@dataclass
+class EntryResult:
+    """Its findings may lie in any file that the entry calls into."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    vetoed: set[RuleLine] = field(default_factory=set)
+    silences: list[Label] = field(default_factory=list)
+    uses_xla: bool = False
+
+
+def findings_in(path: Path, entries: Iterable[EntryResult], users: Users) -> list[Finding]:
+    """One finding for each code and line. The first entry to make it gives its evidence."""
+    entries = list(entries)
+    standing: dict[tuple[str, int | None, int], list[Candidate]] = {}
+    for result in entries:
+        for candidate in result.candidates:
+            span = candidate.finding.span
+            if span.path == path and not any(candidate.line in one.vetoed for one in entries):
+                standing.setdefault((candidate.finding.code, span.cell, span.start.row), []).append(
+                    candidate
+                )
+    outranked = {(code, *key[1:]) for key, same in standing.items() for code in same[0].outranks}
+    return [
+        with_agreed_fix([candidate.finding for candidate in same], users)
+        for key, same in standing.items()
+        if key not in outranked
+    ]

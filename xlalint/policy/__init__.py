@@ -1,0 +1,1 @@
+"""What the user asked for: settings, suppression comments and the baseline."""

@@ -1,0 +1,1 @@
+"""One folder for each runtime, and for each tensor library that runtimes share."""

@@ -1,0 +1,1 @@
+"""PyTorch and the frameworks built on it, whichever runtime they run on."""
