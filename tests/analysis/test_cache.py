@@ -1,13 +1,20 @@
 """A cached run says what an uncached one does, whatever has happened to the files or the cache."""
 
+import json
 import random
 import subprocess
 import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import pytest
 
 from tests.analysis.marks import FIXTURES, Case
 from tests.support import BAD_TIMER
+from xlalint import Level, Position
+from xlalint.check import codec
 
 PROJECTS = sorted((FIXTURES / "projects").glob("*.case"))
 INSERTS = (
@@ -104,3 +111,44 @@ def test_runs_at_once_and_a_killed_one_leave_a_usable_cache(workspace):
     killed.communicate()
     assert [run.communicate()[0].count(b"XLA101") for run in others] == [8, 8, 8]
     assert workspace.json() == workspace.json("--no-cache")
+
+
+class Pair(NamedTuple):
+    path: Path
+    either: Position | Path | int | None
+
+
+@dataclass(frozen=True)
+class Record:
+    """A record that the codec has never seen, with every kind of hint that it takes."""
+
+    level: Level
+    mode: Literal["lazy", "eager"]
+    pairs: tuple[Pair, ...]
+    by_key: Mapping[tuple[Path, int], set[str]]
+    empty_is_not_none: frozenset[Path] | None
+    inner: "list[Record]"
+    share: float = field(default=0.5, kw_only=True)
+
+
+def test_any_record_is_stored_by_its_type_hints():
+    path = Path("/a b/\udcff.py")
+    pairs = tuple(Pair(path, either) for either in (Position(1, 2), path, 0, None))
+    inner = Record(Level.NOTE, "eager", (), {}, None, [])
+    record = Record(Level.ERROR, "lazy", pairs, {(path, 1): {"x"}}, frozenset(), [inner], share=0.1)
+    loaded = codec.load(Record, json.loads(json.dumps(codec.dump(record))))
+    assert repr(loaded) == repr(record)
+
+
+def test_a_hint_that_cannot_be_stored_is_named():
+    class Odd(NamedTuple):
+        number: complex
+
+    with pytest.raises(TypeError, match="cannot store a <class 'complex'>"):
+        codec.dump(Odd(1j))
+
+
+@pytest.mark.parametrize("data", [None, 3, [], ["a"], ["a", [9, 0]], [4, None], ["a", None, 1]])
+def test_data_of_another_shape_is_refused(data):
+    with pytest.raises((TypeError, ValueError, LookupError)):
+        codec.load(Pair, data)

@@ -16,7 +16,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from xlalint._version import VERSION
 from xlalint.atomic import write_file
@@ -26,7 +26,13 @@ from xlalint.project.workspace import Dependencies, Workspace
 
 PARSED = "parsed"
 FOLDER = ".xlalint_cache"
-_DAMAGE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+class _Record(NamedTuple):
+    roots: list[str]
+    used: Dependencies
+    result: EntryResult
 
 
 class Cache:
@@ -67,39 +73,23 @@ class Cache:
     def load(self, entry: Path, roots: list[str]) -> EntryResult | None:
         if self._enabled:
             with contextlib.suppress(*_DAMAGE):
-                record = self._content["entries"][str(entry)]
-                if record["roots"] == roots and self._still_holds(record):
-                    return codec.load_result(record["result"])
+                record = codec.load(_Record, self._content["entries"][str(entry)])
+                if record.roots == roots and self._still_holds(record.used):
+                    return record.result
         return None
 
-    def _still_holds(self, record: dict[str, Any]) -> bool:
+    def _still_holds(self, used: Dependencies) -> bool:
         workspace, resolver = self._workspace, self._workspace.resolver
         return (
-            all(workspace.digest(Path(path)) == digest for path, digest in record["files"].items())
-            and all(
-                codec.dump_module(resolver.find(Path(importer), name, level)) == answer
-                for importer, name, level, answer in record["found"]
-            )
-            and all(
-                codec.dump_module(resolver.child(codec.load_module(package), name)) == answer
-                for package, name, answer in record["children"]
-            )
+            all(workspace.digest(path) == digest for path, digest in used.files.items())
+            and all(resolver.find(*question) == answer for question, answer in used.found.items())
+            and all(resolver.child(*parts) == answer for parts, answer in used.children.items())
         )
 
     def store(self, entry: Path, roots: list[str], used: Dependencies, result: EntryResult) -> None:
-        if not self._enabled:
-            return
-        dump = codec.dump_module
-        self._changed = True
-        self._content["entries"][str(entry)] = {
-            "roots": roots,
-            "files": {str(path): digest for path, digest in used.files.items()},
-            "found": [[str(key[0]), *key[1:], dump(found)] for key, found in used.found.items()],
-            "children": [
-                [dump(key[0]), key[1], dump(found)] for key, found in used.children.items()
-            ],
-            "result": codec.dump_result(result),
-        }
+        if self._enabled:
+            self._changed = True
+            self._content["entries"][str(entry)] = codec.dump(_Record(roots, used, result))
 
     def save(self) -> None:
         """A cache that cannot be written is no reason to fail."""

@@ -1,115 +1,121 @@
-"""Results as plain data, for the cache."""
+"""Values to JSON data and back, by a walk over their type hints.
+
+A dataclass or a NamedTuple is the list of its fields, so a new field needs no edit here. Its
+hint must resolve at run time. Loading builds only what the hints name, whatever the data says:
+the cache lies in the checkout, so pickle would not do.
+"""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
+import types
+from collections import abc
+from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from xlalint.check.results import Candidate, EntryResult, RuleLine
-from xlalint.findings import Callers, Edit, Finding, Fix, Label, Level, Position, Probe, Span
-from xlalint.project.imports import Module
+Value = TypeVar("Value")
 
-
-def dump_module(module: Module | None) -> Any:
-    return module and [module.name, str(module.file or ""), str(module.folder or "")]
+_AS_IN_JSON = (str, int, float, bool, type(None), object, Any)
+_BUILT_AS: dict[object, type] = {abc.Sequence: tuple, abc.Set: frozenset}
+_load_path = functools.lru_cache(maxsize=4096)(Path)  # a few paths recur in every span
 
 
-def load_module(data: Any) -> Module:
-    name, file, folder = data
-    return Module(name, Path(file) if file else None, Path(folder) if folder else None)
+def dump(value: object) -> Any:
+    """A dataclass or a NamedTuple as JSON data."""
+    return _codec(type(value)).dump(value)
 
 
-def dump_result(result: EntryResult) -> Any:
-    return [
-        [[_dump_finding(one.finding), one.line.row, one.outranks] for one in result.candidates],
-        sorted([code, str(path), row] for code, path, row in result.vetoed),
-        [_dump_label(label) for label in result.silences],
-        result.uses_xla,
-    ]
+def load(kind: type[Value], data: Any) -> Value:
+    """The inverse of `dump`. Data of another shape raises TypeError, ValueError or LookupError."""
+    value: Value = _codec(kind).load(data)
+    return value
 
 
-def load_result(data: Any) -> EntryResult:
-    candidates, vetoed, silences, uses_xla = data
-    return EntryResult(
-        [_load_candidate(*candidate) for candidate in candidates],
-        {RuleLine(code, Path(path), row) for code, path, row in vetoed},
-        [_load_label(label) for label in silences],
-        uses_xla,
+class _Codec(NamedTuple):
+    dump: Callable[[Any], Any]
+    load: Callable[[Any], Any]
+
+
+def _codec(hint: Any) -> _Codec:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint in _AS_IN_JSON or origin is Literal:
+        return _Codec(lambda value: value, lambda data: data)
+    if hint is Path:
+        return _Codec(str, _load_path)
+    if origin in (Union, types.UnionType):
+        return _union(arguments)
+    if origin in (dict, abc.Mapping):
+        return _mapping(*arguments)
+    if origin is tuple and arguments[-1] is not Ellipsis:
+        return _fixed_tuple(arguments)
+    if origin in (tuple, list, set, frozenset, *_BUILT_AS):
+        return _collection(_BUILT_AS.get(origin, origin), arguments[0])
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return _Codec(lambda member: member.value, hint)
+    if dataclasses.is_dataclass(hint) or hasattr(hint, "_fields"):
+        return _record(hint)
+    raise TypeError(f"the cache cannot store a {hint}")
+
+
+def _record(kind: Any) -> _Codec:
+    def dump_fields(value: Any) -> Any:
+        return [codec.dump(getattr(value, name)) for name, codec in _fields(kind).items()]
+
+    def load_fields(data: Any) -> Any:
+        pairs = zip(_fields(kind).items(), data, strict=True)
+        return kind(**{name: codec.load(item) for (name, codec), item in pairs})
+
+    return _Codec(dump_fields, load_fields)
+
+
+@functools.cache
+def _fields(kind: Any) -> dict[str, _Codec]:
+    """Worked out on first use, so a record may hold others of its own kind."""
+    hints = get_type_hints(kind)
+    if dataclasses.is_dataclass(kind):
+        names = [field.name for field in dataclasses.fields(kind) if field.init]
+    else:
+        names = kind._fields
+    return {name: _codec(hints[name]) for name in names}
+
+
+def _union(members: tuple[Any, ...]) -> _Codec:
+    """None stays None. Any other value is stored with the number of its member."""
+    codecs = [_codec(member) for member in members]
+    classes = [get_origin(member) or member for member in members]
+
+    def dump_member(value: Any) -> Any:
+        if value is None:
+            return None
+        for number, kind in enumerate(classes):
+            if isinstance(kind, type) and isinstance(value, kind):
+                return [number, codecs[number].dump(value)]
+        return [0, codecs[0].dump(value)]  # a literal, or an int for a float
+
+    return _Codec(dump_member, lambda data: data and codecs[data[0]].load(data[1]))
+
+
+def _fixed_tuple(hints: tuple[Any, ...]) -> _Codec:
+    codecs = [_codec(hint) for hint in hints]
+    return _Codec(
+        lambda value: [codec.dump(item) for codec, item in zip(codecs, value, strict=True)],
+        lambda data: tuple(codec.load(item) for codec, item in zip(codecs, data, strict=True)),
     )
 
 
-def _load_candidate(data: Any, row: int, outranks: list[str]) -> Candidate:
-    finding = _load_finding(data)
-    return Candidate(finding, RuleLine(finding.code, finding.span.path, row), tuple(outranks))
-
-
-def _dump_span(span: Span) -> Any:
-    start, end = span.start, span.end
-    return [str(span.path), start.row, start.column, end.row, end.column, span.cell]
-
-
-def _load_span(data: Any) -> Span:
-    return Span(Path(data[0]), Position(*data[1:3]), Position(*data[3:5]), data[5])
-
-
-def _dump_label(label: Label) -> Any:
-    return [_dump_span(label.span), label.text]
-
-
-def _load_label(data: Any) -> Label:
-    return Label(_load_span(data[0]), data[1])
-
-
-def _dump_finding(finding: Finding) -> Any:
-    return [
-        [finding.code, finding.name, finding.level.value, finding.message],
-        [_dump_span(finding.span), finding.label, finding.help, finding.no_fix_reason],
-        [_dump_label(label) for label in finding.related],
-        finding.fix and _dump_fix(finding.fix),
-        {role: _dump_span(span) for role, span in finding._probes.items()},
-        finding._probe and finding._probe.value,
-    ]
-
-
-def _load_finding(data: Any) -> Finding:
-    (code, name, level, message), (span, label, advice, no_fix), related, fix, probes, kind = data
-    return Finding(
-        code,
-        name,
-        Level(level),
-        message,
-        _load_span(span),
-        label,
-        advice,
-        tuple(map(_load_label, related)),
-        fix and _load_fix(fix),
-        _probes={role: _load_span(where) for role, where in probes.items()},
-        no_fix_reason=no_fix,
-        _probe=kind and Probe(kind),
+def _collection(build: Callable[[Any], Any], item_hint: Any) -> _Codec:
+    item = _codec(item_hint)
+    return _Codec(
+        lambda value: list(map(item.dump, value)), lambda data: build(map(item.load, data))
     )
 
 
-def _dump_fix(fix: Fix) -> Any:
-    callers = fix._callers
-    return [
-        [fix.message, fix.safe, fix.reason],
-        [[_dump_span(one.span), one.content] for one in fix.edits],
-        [
-            sorted([str(path), name] for path, name in one)
-            for one in (callers.called, callers.uncalled)
-        ],
-        callers.from_top_level,
-        callers.examined and sorted(map(str, callers.examined)),
-    ]
-
-
-def _load_fix(data: Any) -> Fix:
-    (message, safe, reason), edits, functions, from_top_level, examined = data
-    called, uncalled = (frozenset((Path(path), name) for path, name in one) for one in functions)
-    return Fix(
-        message,
-        safe,
-        tuple(Edit(_load_span(where), content) for where, content in edits),
-        reason,
-        Callers(called, uncalled, from_top_level, examined and frozenset(map(Path, examined))),
+def _mapping(key_hint: Any, value_hint: Any) -> _Codec:
+    """As pairs, since a key in JSON can only be a string."""
+    pair = _fixed_tuple((key_hint, value_hint))
+    return _Codec(
+        lambda value: list(map(pair.dump, value.items())), lambda data: dict(map(pair.load, data))
     )
