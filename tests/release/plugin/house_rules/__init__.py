@@ -1,0 +1,1 @@
+"""Another package's rules, written against the first release as its manual showed."""
