@@ -76,6 +76,14 @@ def test_only_the_cells_source_changes(save, form):
     assert edited == saved("%%time\n", "y = 'é'\n", "wait()")
 
 
+def test_a_notebook_keeps_its_encoding_or_is_left_alone():
+    edits = [Edit(span(NOTEBOOK, 2, 1, cell=1), "wait()\n")]
+    before, after = notebook("é\nb"), notebook("é\nwait()\nb")
+    assert apply_edits(NOTEBOOK, before.encode("utf-16"), edits) == after.encode("utf-16")
+    with pytest.raises(CannotEdit, match="would change other bytes"):
+        apply_edits(NOTEBOOK, codecs.BOM_UTF16_BE + before.encode("utf-16-be"), edits)
+
+
 @pytest.mark.parametrize("content", ["wait()\n", "# comment\n"])
 def test_nothing_goes_above_a_cell_magic(content):
     edit = Edit(span(NOTEBOOK, 1, 1, cell=1), content)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from xlalint.source import limits
+from xlalint.source.encoding import encode_buffer
 from xlalint.source.parse import check_syntax, parse
 from xlalint.source.text import Source, SourceError, decode_source, read_source
 
@@ -31,6 +32,27 @@ def test_byte_order_mark_is_dropped():
     assert decode_source(PATH, codecs.BOM_UTF8 + b"x = 1\n").text == "x = 1\n"
 
 
+@pytest.mark.parametrize(
+    "top", ["# André\n# coding: latin-1\n", "# -*- coding: latin-1-unix -*- André\n"]
+)
+def test_any_bytes_in_a_comment_at_the_coding_line(top):
+    data = top.encode("latin-1")
+    compile(data, PATH, "exec")
+    assert decode_source(PATH, data).text == top
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf8", "latin-1"])
+def test_an_editors_buffer_is_read_as_it_is_shown(encoding, mark):
+    text = TEXT.format(encoding)
+    assert decode_source(PATH, encode_buffer(mark + text)).text == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-9", "rot13"])
+def test_an_editors_buffer_with_a_bad_coding_line(encoding):
+    assert encoding in failure(decode_source, PATH, encode_buffer(TEXT.format(encoding))).message
+
+
 def test_coding_line_counts_only_at_the_top():
     text = "x = 1\n" + TEXT.format("latin-1")
     assert decode_source(PATH, text.encode()).text == text
@@ -42,7 +64,10 @@ def test_coding_line_counts_only_at_the_top():
         (b"x = 1\ny = '\xe9'\n", "0xe9 is not valid utf-8", 2),
         (b"# coding: utf-9\n", "utf-9", 1),
         (b"# coding: rot13\n", "rot13", 1),
-        ("x = 1\n".encode("utf-16"), "utf-16", 1),
+        ("x = 1\n".encode("utf-16"), "UTF-16", 1),
+        (codecs.BOM_UTF8 + b"x = 1\ny = '\xe9'\n", "0xe9 is not valid utf-8:", 2),
+        (codecs.BOM_UTF8 + b"# coding: latin-1\n", "byte order mark", 1),
+        (b"#!/bin/python\n# Andr\xe9\n", "0xe9 is not valid utf-8", 2),
     ],
 )
 def test_undecodable_file_names_the_cause(data, words, row):

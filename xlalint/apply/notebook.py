@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from xlalint.source.encoding import LINE_WITH_END, decode_document, split_mark
+from xlalint.source.encoding import LINE_WITH_END
 
 _DECODER = json.JSONDecoder()
 _BETWEEN_VALUES = re.compile(r"[ \t\r\n,:]*")
@@ -14,10 +14,8 @@ _BETWEEN_VALUES = re.compile(r"[ \t\r\n,:]*")
 Extent = tuple[int, int]  # of one JSON value in the text
 
 
-def replace_sources(data: bytes, cells: Collection[int], edit: Callable[[int, str], str]) -> bytes:
-    """`data` is a valid notebook. `edit` maps a cell's number and source to its new source."""
-    mark, encoding = split_mark(data)
-    text = decode_document(data)
+def replace_sources(text: str, cells: Collection[int], edit: Callable[[int, str], str]) -> str:
+    """`text` is a valid notebook. `edit` maps a cell's number and source to its new source."""
     cell_list, _ = _member(text, text.index("{"), "cells")
     pieces, done = [], 0
     for number, (cell, _) in enumerate(_children(text, cell_list), 1):
@@ -27,7 +25,7 @@ def replace_sources(data: bytes, cells: Collection[int], edit: Callable[[int, st
             new = edit(number, "".join(json.loads(old)))
             pieces += [text[done:start], _spell_like(old, new)]
             done = end
-    return mark + "".join([*pieces, text[done:]]).encode(encoding or "utf-8")
+    return "".join([*pieces, text[done:]])
 
 
 def _spell_like(old: str, source: str) -> str:

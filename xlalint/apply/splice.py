@@ -7,7 +7,7 @@ from pathlib import Path
 
 from xlalint.apply.notebook import replace_sources
 from xlalint.findings import Edit, Position
-from xlalint.source.encoding import LINE_END, decode_python, python_encoding, split_mark
+from xlalint.source.encoding import LINE_END, document_encoding, python_encoding
 from xlalint.source.parse import check_syntax
 from xlalint.source.text import SourceError, decode_source, is_notebook
 
@@ -19,7 +19,7 @@ class CannotEdit(Exception):
 def apply_edits(path: Path, data: bytes, edits: Sequence[Edit]) -> bytes:
     """Raises CannotEdit unless the result parses as well as the original does."""
     try:
-        edited = _edit_notebook(data, edits) if is_notebook(path) else _edit_python(data, edits)
+        edited = _edit_bytes(path, data, edits)
         source = decode_source(path, edited)
         check_syntax(source)
     except SourceError as error:
@@ -58,18 +58,20 @@ def splice(text: str, edits: Sequence[Edit]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _edit_python(data: bytes, edits: Sequence[Edit]) -> bytes:
-    mark, encoding, text = split_mark(data)[0], python_encoding(data), decode_python(data)
-    if mark + text.encode(encoding) != data:
+def _edit_bytes(path: Path, data: bytes, edits: Sequence[Edit]) -> bytes:
+    encoding = document_encoding(data) if is_notebook(path) else python_encoding(data)
+    text = data.decode(encoding)
+    if text.encode(encoding) != data:
         raise CannotEdit(f"writing it as {encoding} would change other bytes too")
-    return mark + splice(text, edits).encode(encoding)
+    edited = _edit_notebook(text, edits) if is_notebook(path) else splice(text, edits)
+    return edited.encode(encoding)
 
 
-def _edit_notebook(data: bytes, edits: Sequence[Edit]) -> bytes:
+def _edit_notebook(text: str, edits: Sequence[Edit]) -> str:
     def edit_cell(cell: int, source: str) -> str:
         return splice(source, [edit for edit in edits if edit.span.cell == cell])
 
-    return replace_sources(data, {edit.span.cell or 0 for edit in edits}, edit_cell)
+    return replace_sources(text, {edit.span.cell or 0 for edit in edits}, edit_cell)
 
 
 def _pushed(edit: Edit) -> list[int]:

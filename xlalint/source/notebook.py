@@ -12,7 +12,7 @@ from pathlib import Path
 
 from xlalint.findings import Position, Span
 from xlalint.source import limits
-from xlalint.source.encoding import LINE_END, decode_document, unify_line_ends
+from xlalint.source.encoding import LINE_END, unify_line_ends
 from xlalint.source.magics import Line, Translation, display_line, translate
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import check_syntax, parse_ast
@@ -159,7 +159,7 @@ def _code_cells(data: bytes) -> dict[int, str]:
     # An empty list takes two bytes in the file, and about eighty in memory.
     limits.check_count(data.count(b"[") + data.count(b"{"), limits.MAX_JSON_BRACKETS, "brackets")
     try:
-        document = json.loads(decode_document(data))
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         is_pointer = data.startswith(b"version https://git-lfs")
         reason = "it is a Git LFS pointer" if is_pointer else f"it is not valid JSON ({error})"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from xlalint.atomic import write_file
 from xlalint.errors import UsageError
-from xlalint.source.encoding import decode_document
 from xlalint.source.paths import display_path
 
 _FORMAT_VERSION = 1
@@ -43,7 +42,7 @@ def parse_entries(data: bytes, name: str) -> list[Entry]:
         )
 
     try:
-        document = json.loads(decode_document(data))
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise damaged("it has a merge conflict" if b"<<<<<<<" in data else error) from None
     version = document.get("xlalint-baseline") if isinstance(document, dict) else None

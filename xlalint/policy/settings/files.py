@@ -9,7 +9,7 @@ from pathlib import Path
 from xlalint.errors import UsageError
 from xlalint.policy.settings.model import Settings
 from xlalint.policy.settings.schema import settings_from
-from xlalint.source.encoding import decode_document
+from xlalint.source.encoding import document_encoding
 from xlalint.source.paths import display_path
 
 _FILE_NAMES = (".xlalint.toml", "xlalint.toml", "pyproject.toml")
@@ -36,7 +36,7 @@ def read_settings(path: Path) -> Settings | None:
 
 def parse_settings(path: Path, data: bytes) -> Settings | None:
     is_shared = path.name == "pyproject.toml"
-    if is_shared and b"xlalint" not in data.replace(b"\0", b""):
+    if is_shared and "xlalint" not in data.decode(document_encoding(data), "replace"):
         return None  # not ours to parse, or to find fault with
     origin = display_path(path)
     document = _parse_toml(data, origin)
@@ -58,8 +58,8 @@ def _parse_toml(data: bytes, origin: str) -> dict[str, object]:
         import tomli as tomllib
 
     try:
-        return tomllib.loads(decode_document(data))
-    except UnicodeError:
-        raise UsageError(f"{origin} is not valid UTF-8") from None
+        return tomllib.loads(data.decode(document_encoding(data)))
+    except UnicodeError as error:
+        raise UsageError(f"{origin} is not valid UTF-8: {error}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{origin} is not valid TOML: {error}") from None
