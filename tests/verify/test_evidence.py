@@ -3,11 +3,11 @@
 import pytest
 
 from tests.verify.replays import copy_fixture, expected, needs_xla, only, verdicts, verify
-from xlalint.verify.figures import Spread
-from xlalint.verify.patience import Patience
-from xlalint.verify.probes.protocol import Pulse
-from xlalint.verify.recording import Recording
-from xlalint.verify.supply import Supply
+from xlalint.verify.assess.figures import Spread
+from xlalint.verify.assess.recording import Recording
+from xlalint.verify.probes.protocol import Heartbeat
+from xlalint.verify.run.sampling import SamplingStatus
+from xlalint.verify.run.stop_policy import StopPolicy
 
 ON_THE_HOST = """\
 import os, time
@@ -129,14 +129,14 @@ print("latency", time.perf_counter() - start)
 
 
 @needs_xla
-def test_an_inner_loop_is_judged_by_its_own_steps(workspace, monkeypatch):
-    pulses, add = [], Recording.add
+def test_an_inner_loop_is_assessed_by_its_own_steps(workspace, monkeypatch):
+    heartbeats, add = [], Recording.add
 
-    def note_pulses(recording, process, record):
-        pulses.extend([record] if isinstance(record, Pulse) else [])
+    def note_heartbeats(recording, process, record):
+        heartbeats.extend([record] if isinstance(record, Heartbeat) else [])
         add(recording, process, record)
 
-    monkeypatch.setattr(Recording, "add", note_pulses)
+    monkeypatch.setattr(Recording, "add", note_heartbeats)
     path = copy_fixture(workspace, "nested_loops.py")
     status, found = verify(workspace, path.name)
     assert verdicts(found) == dict.fromkeys(expected(path), "confirmed")
@@ -147,11 +147,11 @@ def test_an_inner_loop_is_judged_by_its_own_steps(workspace, monkeypatch):
     assert "every step compiles" in read["summary"].partition(";")[0]
     costs = [each["measurements"]["cost_seconds"] for each in (loop, read)]
     assert 0 < sum(costs) <= loop["measurements"]["step"]["median_seconds"] * 1.01
-    assert {pulse.compiling for pulse in pulses} == {True, False}
+    assert {heartbeat.compiling for heartbeat in heartbeats} == {True, False}
 
 
 @needs_xla
-def test_timers_are_judged_where_they_go_wrong_and_shown_as_they_printed(workspace, home):
+def test_timers_are_assessed_where_they_go_wrong_and_shown_as_they_printed(workspace, home):
     path = copy_fixture(workspace, "late_pitfalls.py")
     _, found = verify(workspace, "--no-overlay", "--select=XLA101,XLA102,XLA106", path.name)
     assert verdicts(found) == dict.fromkeys(expected(path), "confirmed")
@@ -170,10 +170,12 @@ def test_timers_are_judged_where_they_go_wrong_and_shown_as_they_printed(workspa
 
 @pytest.mark.parametrize("compiling", [True, False])
 def test_time_spent_compiling_is_not_silence(compiling):
-    recording = Recording(pulses={"1": Pulse(launched=2, owed=0, compiling=compiling)})
-    recording.marks[0].append(None)
-    patience = Patience([0], lambda *_: Supply(1, is_undecided=True), print, time_limit=900)
-    ends = [patience.is_over(recording, now) for now in (0, 30, 400)]
+    recording = Recording(
+        heartbeats={"1": Heartbeat(launched=2, unfinished=0, compiling=compiling)}
+    )
+    recording.observations[0].append(None)
+    policy = StopPolicy([0], lambda *_: SamplingStatus(1, is_undecided=True), print, time_limit=900)
+    ends = [policy.is_over(recording, now) for now in (0, 30, 400)]
     assert ends == [False, False, not compiling]
 
 

@@ -79,7 +79,7 @@ def test_no_change_reaches_the_disk(workspace, tmp_path):
 def in_a_namespace(workspace, set_up, check=""):
     """Run `--verify` in a namespace of the test's own, between two pieces of code."""
     source = (
-        "from pathlib import Path\nfrom xlalint.verify.keeper import kernel\n"
+        "from pathlib import Path\nfrom xlalint.verify.run.reaper import kernel\n"
         f"kernel.enter_user_namespace()\n{textwrap.dedent(set_up)}\n"
         "from xlalint.cli import main\nmain(['--verify', '-n', 'bench.py'])\n"
         f"{textwrap.dedent(check)}"

@@ -8,7 +8,7 @@ import sys
 
 from tests.support import SET_UP
 from tests.verify.replays import cpu_only, needs_xla
-from xlalint.verify.timetable import make_timetable
+from xlalint.verify.run.timetable import make_timetable
 
 PROGRAM = (
     "import json, os\n"

@@ -1,4 +1,4 @@
-"""The parts of the probes that need no torch: rewriting, and the diversion of checkpoints."""
+"""The parts of the probes that need no torch: instrumenting, and the diversion of checkpoints."""
 
 import ast
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from xlalint.verify.probes.protocol import Place
-from xlalint.verify.probes.rewrite import PROBES, insert_probes
+from xlalint.verify.probes.instrument import PROBES, insert_probes
+from xlalint.verify.probes.protocol import AstSpan
 
 PROGRAM = '''\
 import asyncio
@@ -79,7 +79,7 @@ def run(tree, recorder=None):
 
 
 def place(node):
-    return Place("", (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))
+    return AstSpan("", (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))
 
 
 @pytest.mark.parametrize("role", ["read", "tensor", "work", "timer", "drop", "decorator", "loop"])

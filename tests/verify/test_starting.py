@@ -10,10 +10,10 @@ import pytest
 
 from tests.support import BAD_TIMER, GOOD_TIMER, REPOSITORY, WAIT
 from tests.verify.replays import files, needs_namespaces, needs_xla, only, verify
-from xlalint.verify import CannotVerify
-from xlalint.verify.failures import explain_busy_tpu, explain_import_failure, traceback_tail
-from xlalint.verify.hardware import choose_device, count_tpu_chips
-from xlalint.verify.neuron import NeuronCache
+from xlalint.runtimes.torch_xla import neuron
+from xlalint.runtimes.torch_xla.hardware import choose_device, count_tpu_chips, explain_missing_tpu
+from xlalint.runtimes.torch_xla.installation import explain_busy_device, explain_import_failure
+from xlalint.verify.assess.failures import traceback_tail
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -173,12 +173,13 @@ def test_neuron_is_chosen_and_gets_its_own_cache(
 
 
 def test_a_killed_neuron_compile_does_not_hold_up_the_next_run(tmp_path):
-    cache = NeuronCache(tmp_path / "cache", has_overlay=False)
+    cache = tmp_path / "cache"
+    neuron.prepare_cache(cache, has_overlay=False)
     for name in ("MODULE_done/model.done", "MODULE_killed/model.hlo_module.pb.lock"):
-        (cache.folder / "neuronxcc-2" / name).parent.mkdir(parents=True)
-        (cache.folder / "neuronxcc-2" / name).touch()
-    cache.clear_unfinished()
-    assert [entry.name for entry in cache.folder.glob("*/*")] == ["MODULE_done"]
+        (cache / "neuronxcc-2" / name).parent.mkdir(parents=True)
+        (cache / "neuronxcc-2" / name).touch()
+    neuron.prepare_cache(cache, has_overlay=False)
+    assert [entry.name for entry in cache.glob("*/*")] == ["MODULE_done"]
 
 
 @needs_xla
@@ -236,22 +237,22 @@ def test_tpu_chips_are_counted_by_their_pci_ids(tmp_path):
 )
 def test_the_choice_of_device(flag, requested, chips, device):
     assert choose_device(flag, requested, chips) == device
+    assert explain_missing_tpu(flag, requested, chips) is None
 
 
 @pytest.mark.parametrize(("flag", "requested"), [("tpu", None), ("tpu", "CPU"), ("auto", "TPU")])
 def test_a_missing_tpu_never_falls_back(flag, requested):
-    with pytest.raises(CannotVerify, match="has no TPU"):
-        choose_device(flag, requested, chips=0)
+    assert "has no TPU" in explain_missing_tpu(flag, requested, chips=0)
 
 
 def test_the_usual_failures_are_explained():
     missing = "ImportError: libpython3.11.so.1.0: cannot open shared object file"
     assert "cannot find libpython3.11.so.1.0" in explain_import_failure(missing, {})
     held = "RuntimeError: ABORTED: The TPU is already in use by process with pid 4242. Not attempt"
-    assert "(pid 4242)" in explain_busy_tpu(held)
+    assert "(pid 4242)" in explain_busy_device(held)
     busy = "TPU initialization failed: open(/dev/vfio/0): Device or resource busy"
-    assert "held by another process" in explain_busy_tpu(busy)
-    assert explain_busy_tpu("OSError: Device or resource busy: 'data'") is None
+    assert "held by another process" in explain_busy_device(busy)
+    assert explain_busy_device("OSError: Device or resource busy: 'data'") is None
 
 
 def test_the_ranks_traceback_is_preferred_to_its_launchers():

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from xlalint import verify
 from xlalint._version import VERSION
-from xlalint.cli import mistakes
+from xlalint.cli import mistakes, verify_flags
 from xlalint.errors import UsageError
 from xlalint.policy.settings.model import Flags
 from xlalint.policy.settings.selection import Selection, code_prefixes
@@ -133,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_fix_flags(parser.add_argument_group("fixes"))
     _add_adoption_flags(parser.add_argument_group("old findings"))
     _add_output_flags(parser.add_argument_group("output"))
-    verify.add_arguments(parser)
+    verify_flags.add_arguments(parser)
     return parser
 
 

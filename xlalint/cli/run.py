@@ -12,7 +12,7 @@ from xlalint.apply.draft import Draft
 from xlalint.check.baselines import Baselines
 from xlalint.check.run import Linter, Results
 from xlalint.check.workers import usable_cores
-from xlalint.cli import streams
+from xlalint.cli import streams, verify_flags
 from xlalint.cli.arguments import flags_from
 from xlalint.cli.output import Output
 from xlalint.report.terminal import count
@@ -72,9 +72,8 @@ class Run:
         self._output.diagnose(results)
         if self._arguments.verify:
             self._linter.close()  # a replay can be long, and may end in a kill
-            results.findings = verify.run(
-                results.findings, self._arguments, self._arguments.command
-            )
+            request = verify_flags.request_from(self._arguments)
+            results.findings = verify.verify_findings(results.findings, request)
         return self._report(results, fixed=None)
 
     def _fix(self, targets: Discovery) -> bool:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
-import os
 import shlex
 import signal
 import sys
@@ -16,22 +14,32 @@ from datetime import datetime
 from pathlib import Path
 
 from xlalint.findings import Finding, Verdict, Verification
-from xlalint.runtimes.torch_xla.installation import DEVICE_VARIABLE, LIBNEURON
 from xlalint.source.paths import display_place
 from xlalint.source.text import SourceError
-from xlalint.verify import page, unreached
-from xlalint.verify.entries import Entries, Entry
+from xlalint.verify.assess import unreached
+from xlalint.verify.assess.case import Assessment, Case
+from xlalint.verify.assess.costs import count_each_cost_once
+from xlalint.verify.assess.verdict import assess
 from xlalint.verify.errors import CannotVerify
-from xlalint.verify.hardware import device_environment
-from xlalint.verify.interpreter import find_interpreter
-from xlalint.verify.judge import Case, Judgement, count_each_loss_once, judge
-from xlalint.verify.probes.protocol import Runtime, Sample
-from xlalint.verify.progress import Progress
-from xlalint.verify.protection import Protection
-from xlalint.verify.runner import Runner
-from xlalint.verify.sources import Sources
-from xlalint.verify.targets import calls_to, find_test_for_tpu, is_replayable, make_target
-from xlalint.verify.workspace import Workspace
+from xlalint.verify.plan.accelerator_checks import AcceleratorChecks
+from xlalint.verify.plan.entry_points import EntryPoint, EntryPoints, files_of
+from xlalint.verify.plan.environment import (
+    RuntimeEnvironment,
+    check_some_runtime_starts,
+    find_environment,
+)
+from xlalint.verify.plan.installation import runtime_of, verifiable_runtimes
+from xlalint.verify.plan.kinds import kind_of
+from xlalint.verify.plan.notebooks import NotebookScripts
+from xlalint.verify.plan.sources import Sources
+from xlalint.verify.plan.targets import make_target, spans_to_probe
+from xlalint.verify.probes.protocol import CALL, Sample
+from xlalint.verify.render import page
+from xlalint.verify.request import VerifyRequest
+from xlalint.verify.run.progress import Progress
+from xlalint.verify.run.protection import Protection
+from xlalint.verify.run.runner import Job, Runner
+from xlalint.verify.run.scratch import ScratchFolder
 
 _MEASUREMENTS_VERSION = 1
 _NOTHING_RUN = (
@@ -40,149 +48,156 @@ _NOTHING_RUN = (
 )
 
 
-class Session:
-    def __init__(self, arguments: argparse.Namespace, command: Sequence[str]) -> None:
+class VerifySession:
+    def __init__(self, findings: Sequence[Finding], request: VerifyRequest) -> None:
         """Raises CannotVerify."""
         if sys.platform != "linux":
-            raise CannotVerify("--verify needs Linux, as torch_xla does")
-        self._arguments = arguments
-        # A TPU that is asked for and missing is told first. Only the interpreter knows of Neuron.
-        device = device_environment(arguments.device, has_neuron=False)[DEVICE_VARIABLE]
-        self._interpreter = find_interpreter(arguments.python, command, device)
-        has_neuron = LIBNEURON in self._interpreter.versions
-        self._variables = device_environment(arguments.device, has_neuron)
-        self._device = self._variables[DEVICE_VARIABLE]
-        self._given = None
-        if command:
-            words = shlex.join(command)
-            self._given = Entry(f"`{words}`", words, (*self._interpreter.resolve(command),))
-        if arguments.report:
-            page.check_destination(arguments.report)
+            raise CannotVerify("--verify needs Linux")
+        self._findings, self._request = findings, request
+        self._replayable = {
+            index: finding
+            for index, finding in enumerate(findings)
+            if finding._probe and runtime_of(finding) in verifiable_runtimes()
+        }
+        runtimes = dict.fromkeys(map(runtime_of, self._replayable.values()))
+        self._environments = {runtime: find_environment(runtime, request) for runtime in runtimes}
+        if not runtimes:
+            check_some_runtime_starts(request)
+        if request.report:
+            page.check_destination(request.report)
         self._sources = Sources()
+        self._accelerator_checks = AcceleratorChecks(self._sources)
         self._progress = Progress()
-        self._judgements: dict[int, Judgement] = {}
-        self._runtimes: dict[int, Runtime] = {}
         self._date = datetime.now().astimezone().isoformat(timespec="seconds")
         self._notes: list[str] = []
+        self._jobs: dict[tuple[str, EntryPoint], Job] = {}
+        # By the index of their finding.
+        self._cases: dict[int, tuple[Job, Case]] = {}
+        self._assessments: dict[int, Assessment] = {}
 
-    def verify(self, findings: Sequence[Finding]) -> list[Finding]:
-        if any(map(is_replayable, findings)):
+    def verify(self) -> list[Finding]:
+        if self._replayable:
             with tempfile.TemporaryDirectory(
                 prefix="xlalint-", ignore_cleanup_errors=True
             ) as folder:
-                self._replay_all(findings, Workspace(Path(folder)))
+                scratch = ScratchFolder(Path(folder), self._sources)
+                self._plan(scratch.scripts)
+                if self._jobs:
+                    has_overlay = self._run(scratch)
+                    self._assess(scratch.scripts, has_overlay)
         else:
             self._notes.append(_NOTHING_RUN)
             self._progress.say(_NOTHING_RUN)
-        verified = [self._with_verdict(index, finding) for index, finding in enumerate(findings)]
-        if self._arguments.report:
-            judged = [(verified[index], judgement) for index, judgement in self._judgements.items()]
-            self._write_page(self._arguments.report, judged)
+        verified = [self._with_verdict(*numbered) for numbered in enumerate(self._findings)]
+        if self._request.report:
+            self._write_page(self._request.report, verified)
         return verified
 
-    def _write_page(self, path: Path, judged: list[tuple[Finding, Judgement]]) -> None:
-        invocation = shlex.join(["xlalint", *getattr(self._arguments, "argv", ["--verify"])])
-        try:
-            page.write(
-                path, judged, page.Origin(invocation, self._date, self._notes), self._sources
-            )
-        except OSError as error:  # the verdicts are still worth printing
-            self._progress.say(f"cannot write {path}: {error.strerror}")
-        else:
-            self._progress.say(f"wrote {path}")
+    def _plan(self, scripts: NotebookScripts) -> None:
+        entry_points = EntryPoints(self._request.paths, self._sources, scripts)
+        for index in self._replayable:
+            try:
+                self._plan_case(index, entry_points, scripts)
+            except (SourceError, IndexError):
+                self._assessments[index] = unreached.file_changed()
 
-    def _replay_all(self, findings: Sequence[Finding], workspace: Workspace) -> None:
-        programs = self._programs(findings, workspace)
-        if not programs:
+    def _plan_case(self, index: int, entry_points: EntryPoints, scripts: NotebookScripts) -> None:
+        """Add the finding to a job, or else say why it cannot be replayed."""
+        finding = self._findings[index]
+        environment = self._environments[runtime_of(finding)]
+        if (spans := spans_to_probe(finding, self._sources)) is None:
+            self._assessments[index] = unreached.no_start()
             return
-        folders = [path if path.is_dir() else path.parent for path in self._linted()]
-        wanted = not getattr(self._arguments, "no_overlay", False)
-        protection = Protection(wanted, folders, workspace, self._progress)
-        runner = Runner(
-            self._interpreter,
-            self._variables,
-            workspace,
-            protection,
-            self._progress,
-            self._arguments.time_limit,
+        target = make_target(kind_of(finding).watch, spans, self._sources, scripts)
+        if environment.command:
+            words = shlex.join(self._request.command)
+            entry = EntryPoint(f"`{words}`", words, environment.command)
+        elif chosen := entry_points.choose(finding, environment.interpreter.path):
+            entry = chosen
+        else:
+            self._assessments[index] = unreached.no_entry(finding)
+            return
+        job = self._jobs.setdefault((environment.runtime, entry), Job(entry, environment))
+        assert finding._probe
+        case = Case(
+            len(job.cases),
+            finding._probe,
+            target,
+            f"{finding.code} at {display_place(finding.span)}",
+            environment,
+            self._accelerator_check(finding, entry, environment),
+            {role: display_place(span) for role, span in spans.items() if role.startswith(CALL)},
         )
+        job.cases.append(case)
+        self._cases[index] = job, case
+
+    def _accelerator_check(
+        self, finding: Finding, entry: EntryPoint, environment: RuntimeEnvironment
+    ) -> str | None:
+        installation = environment.installation
+        if environment.device != installation.CPU_DEVICE:
+            return None
+        run = (Path(word).absolute() for word in entry.command if word.endswith(".py"))
+        return self._accelerator_checks.first(installation.ACCELERATOR, (*files_of(finding), *run))
+
+    def _run(self, scratch: ScratchFolder) -> bool:
+        """Returns whether an overlay protected the user's files."""
+        folders = [path if path.is_dir() else path.parent for path in self._request.paths]
+        protection = Protection(self._request.overlay, folders, scratch, self._progress)
+        runner = Runner(scratch, protection, self._progress, self._request.time_limit)
         with _stopping_on_signals(runner.interrupted):
             try:
-                runner.run({entry: [*cases.values()] for entry, cases in programs.items()})
+                runner.run(list(self._jobs.values()))
             finally:
                 protection.list_changes()
-                workspace.clear()
+                scratch.clear()
         self._notes += protection.notes
         if runner.interrupted.is_set():
             self._progress.say("interrupted; these are the verdicts so far")
-        for entry, cases in programs.items():
-            for index, case in cases.items():
-                judgement = self._judgements[index] = judge(case) or unreached.no_samples(
-                    findings[index], entry, case, workspace.notebooks, self._sources
-                )
-                if judgement.verdict is Verdict.ERROR and protection.has_overlay:
-                    unreached.suspect_overlay(judgement)
-                if ranks := {sample.rank for sample in case.written.of(case.number, Sample)}:
-                    judgement.measurements["ranks"] = len(ranks)
-                judgement.measurements["command"] = entry.description
-                judgement.measurements["overlay"] = protection.has_overlay
-                if case.written.runtime:
-                    self._runtimes[index] = case.written.runtime
-            count_each_loss_once([(case, self._judgements[i]) for i, case in cases.items()])
+        return protection.has_overlay
 
-    def _linted(self) -> list[Path]:
-        named = getattr(self._arguments, "paths", None) or ["."]
-        return [Path(os.path.normpath(Path(path).absolute())) for path in named]
-
-    def _programs(
-        self, findings: Sequence[Finding], workspace: Workspace
-    ) -> dict[Entry, dict[int, Case]]:
-        """What to run, and for each program the cases by their findings' indices."""
-        entries = Entries(self._interpreter.path, self._linted(), self._sources, workspace)
-        programs: dict[Entry, dict[int, Case]] = {}
-        for index, finding in enumerate(findings):
-            if not is_replayable(finding):
-                continue
-            try:
-                target = make_target(finding, self._sources, workspace)
-                entry = self._given or entries.choose(finding)
-            except (SourceError, IndexError):
-                reason = "a file has changed or gone since it was linted"
-                self._judgements[index] = Judgement(Verdict.ERROR, reason)
-                continue
-            if entry:
-                cases = programs.setdefault(entry, {})
-                title = f"{finding.code} at {display_place(finding.span)}"
-                test_for_tpu = find_test_for_tpu(_files_of(finding, entry), self._sources)
-                spans = calls_to(finding, self._sources)
-                calls = {role: display_place(span) for role, span in spans.items()}
-                cases[index] = Case(len(cases), target, title, self._device, test_for_tpu, calls)
-            else:
-                self._judgements[index] = unreached.no_entry(finding)
-        return programs
+    def _assess(self, scripts: NotebookScripts, has_overlay: bool) -> None:
+        by_job: dict[Job, list[tuple[Case, Assessment]]] = {}
+        for index, (job, case) in self._cases.items():
+            assessment = self._assessments[index] = assess(case) or unreached.no_samples(
+                self._findings[index], job.entry, case, scripts.notebooks, self._sources
+            )
+            if assessment.verdict is Verdict.ERROR and has_overlay:
+                unreached.suspect_overlay(assessment)
+            if ranks := {sample.rank for sample in case.written.of(case.number, Sample)}:
+                assessment.measurements["ranks"] = len(ranks)
+            assessment.measurements["command"] = job.entry.description
+            assessment.measurements["overlay"] = has_overlay
+            by_job.setdefault(job, []).append((case, assessment))
+        for assessed in by_job.values():
+            count_each_cost_once(assessed)
 
     def _with_verdict(self, index: int, finding: Finding) -> Finding:
-        if (judgement := self._judgements.get(index)) is None:
+        if (assessment := self._assessments.get(index)) is None:
             return finding
-        runtime = self._runtimes.get(index)
-        versions = dict(self._interpreter.versions)
-        if runtime and runtime.kind and runtime.kind.upper() != runtime.device:
-            versions["device_kind"] = runtime.kind
+        environment = self._environments[runtime_of(finding)]
+        device = self._cases[index][1].written.device if index in self._cases else None
+        versions = dict(environment.interpreter.versions)
+        if device and device.kind and device.kind.upper() != device.name:
+            versions["device_kind"] = device.kind
         verification = Verification(
-            judgement.verdict,
-            runtime.device if runtime else self._device,
-            judgement.summary,
-            {"version": _MEASUREMENTS_VERSION, "date": self._date, **judgement.measurements},
+            assessment.verdict,
+            device.name if device else environment.device,
+            assessment.summary,
+            {"version": _MEASUREMENTS_VERSION, "date": self._date, **assessment.measurements},
             versions,
         )
         return replace(finding, verification=verification)
 
-
-def _files_of(finding: Finding, entry: Entry) -> Iterator[Path]:
-    yield finding.span.path
-    yield from (label.span.path for label in finding.related)
-    yield from (span.path for span in finding._probes.values())
-    yield from (Path(word).absolute() for word in entry.command if word.endswith(".py"))
+    def _write_page(self, path: Path, verified: Sequence[Finding]) -> None:
+        assessed = [(verified[index], each) for index, each in sorted(self._assessments.items())]
+        origin = page.Origin(self._request.invocation, self._date, self._notes)
+        try:
+            page.write(path, assessed, origin, self._sources)
+        except OSError as error:  # the verdicts are still worth printing
+            self._progress.say(f"cannot write {path}: {error.strerror}")
+        else:
+            self._progress.say(f"wrote {path}")
 
 
 @contextlib.contextmanager

@@ -1,39 +1,110 @@
-"""How torch_xla is installed, how it chooses its device, and what it prints when it fails."""
+"""How torch_xla is installed, how it is given its device, and what it prints when it fails.
+
+`xlalint.verify.plan.installation` says what each public name here is for.
+"""
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
-TORCH = "torch"
-LIBTPU = "libtpu"
-TPU_REQUIREMENT = "torch_xla[tpu]"
-LIBTPU_VARIABLE = "TPU_LIBRARY_PATH"
+from xlalint.runtimes.torch_xla import hardware, neuron
+from xlalint.runtimes.torch_xla.hardware import CPU, DEVICE_VARIABLE, NEURON, TPU
 
-DEVICE_VARIABLE = "PJRT_DEVICE"
-CPU = "CPU"
-TPU = "TPU"
-NEURON = "NEURON"
-# Without a TPU there is no metadata server to ask.
-VARIABLES_WITHOUT_TPU = {"TPU_SKIP_MDS_QUERY": "1"}
-# The PCI ids that torch_xla looks for, in `_internal/tpu.py`.
-TPU_VENDOR = "0x1ae0"
-TPU_CHIPS = frozenset({"0x0027", "0x0056", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076"})
+_TORCH = "torch"
+_LIBTPU = "libtpu"
+_LIBNEURON = "libneuronxla"  # with no TPU, torch_xla takes NEURON wherever this is installed
 
-# With no TPU, torch_xla takes NEURON wherever this package is installed.
-LIBNEURON = "libneuronxla"
-NEURON_CACHE_VARIABLE = "NEURON_COMPILE_CACHE_URL"
-NEURON_FLAGS_VARIABLE = "NEURON_CC_FLAGS"  # its `--cache_dir` overrides the other variable
-NEURON_DEFAULT_CACHE = "/var/tmp/neuron-compile-cache"
-NEURON_ENTRIES = "neuronxcc-*/MODULE_*"
-NEURON_FINISHED = "model.done"
+PACKAGE = "torch_xla"
+PACKAGES = (_TORCH, PACKAGE, _LIBTPU, _LIBNEURON)
+BUNDLED = {_LIBTPU: (PACKAGE, "lib/libtpu.so")}
+COMPILE_CACHES = {
+    "XLA_PERSISTENT_CACHE_PATH": r"[0-9a-f]{16,}",
+    "JAX_COMPILATION_CACHE_DIR": r".*-(cache|atime)",  # JAX compiles its Pallas kernels
+}
 
-TPU_HELD = re.compile(
+DEVICE_NOUN = "XLA device"
+ACCELERATOR = TPU
+CPU_DEVICE = CPU
+CPU_TITLE = "XLA's CPU device"
+CPU_CAVEAT = "The counts hold on any XLA device. The times are this CPU's, not a TPU's."
+
+_TPU_HELD = re.compile(
     r"TPU is already in use|libtpu\.so (is )?already in use|libtpu multi-process lockfile"
     r"|/dev/(accel|vfio).*(Device or resource busy|Operation not permitted)"
 )
-TPU_HOLDER = re.compile(r"(?:pid:?|process) (\d+)")
+_TPU_HOLDER = re.compile(r"(?:pid:?|process) (\d+)")
 
-# `torch_xla.launch` runs its ranks in a process pool, and `torchrun` has an error of its own.
-RANK_DIED = "BrokenProcessPool"
-RANK_RAISED = "_RemoteTraceback"
-WORKER_FAILED = "ChildFailedError"
+
+def explain_missing_device(flag: str) -> str | None:
+    requested = os.environ.get(DEVICE_VARIABLE)
+    return hardware.explain_missing_tpu(flag, requested, hardware.count_tpu_chips())
+
+
+def choose_device(flag: str, versions: Mapping[str, str]) -> str:
+    requested, chips = os.environ.get(DEVICE_VARIABLE), hardware.count_tpu_chips()
+    return hardware.choose_device(flag, requested, chips, has_neuron=_LIBNEURON in versions)
+
+
+def explain_bad_packages(python: str, versions: Mapping[str, str], device: str) -> str | None:
+    torch = _release(versions.get(_TORCH, ""))
+    if PACKAGE not in versions:
+        wanted = f"`torch_xla=={torch}.*`" if torch else "torch and torch_xla of one release"
+        return (
+            f"{python} has no torch_xla; install {wanted}, "
+            "or name an interpreter that has it with --python"
+        )
+    torch_xla = _release(versions[PACKAGE])
+    if _TORCH not in versions or (torch and torch_xla and torch != torch_xla):
+        return _mismatch(versions)
+    if device.startswith(TPU) and not (_LIBTPU in versions or "TPU_LIBRARY_PATH" in os.environ):
+        return f"{python} has no libtpu; install `torch_xla[tpu]`, or give --device cpu"
+    if device == NEURON and _LIBNEURON not in versions:
+        return f"{python} has no {_LIBNEURON}; install it, or give --device cpu"
+    return None
+
+
+def prepare_run(
+    device: str, folder: Path, has_overlay: bool
+) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    # Without a TPU there is no metadata server to ask.
+    initial = {} if hardware.count_tpu_chips() else {"TPU_SKIP_MDS_QUERY": "1"}
+    pinned, cut_out = {DEVICE_VARIABLE: device}, {}
+    if device == NEURON:
+        neuron.prepare_cache(folder / "neuron", has_overlay)
+        pinned[neuron.CACHE_VARIABLE] = str(folder / "neuron")
+        cut_out[neuron.FLAGS_VARIABLE] = neuron.CACHE_FLAG
+    return initial, pinned, cut_out
+
+
+def explain_import_failure(message: str, versions: Mapping[str, str]) -> str:
+    if library := re.search(r"libpython[\d.]+so[\d.]*", message):
+        return (
+            f"torch_xla cannot find {library[0]}; use a Python built with a shared library, "
+            "or put the folder that has it on LD_LIBRARY_PATH"
+        )
+    if "undefined symbol" in message:
+        return _mismatch(versions)
+    return f"cannot import torch_xla: {message.splitlines()[0]}"
+
+
+def explain_busy_device(output: str) -> str | None:
+    for line in output.splitlines():
+        if _TPU_HELD.search(line):
+            holder = f" (pid {match[1]})" if (match := _TPU_HOLDER.search(line)) else ""
+            return f"the TPU is held by another process{holder}; end it, or give --device cpu"
+    return None
+
+
+def _mismatch(versions: Mapping[str, str]) -> str:
+    torch, wanted = versions.get(_TORCH, "not installed"), _release(versions[PACKAGE])
+    advice = f"install `torch=={wanted}.*`" if wanted else "install the torch it was built with"
+    return f"torch_xla {versions[PACKAGE]} does not match its torch ({torch}); {advice}"
+
+
+def _release(version: str) -> str:
+    """Such as "2.9", or "" for a version that is not known."""
+    match = re.match(r"\d+\.\d+", version)
+    return match[0] if match else ""

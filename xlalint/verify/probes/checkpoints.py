@@ -2,51 +2,46 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from .diversion import Diversion
 from .hooks import ImportHooks
-from .patching import map_argument
+from .interface import PathArgument
+from .patching import map_argument, map_result
 
 
-def divert_files(folder: str, hooks: ImportHooks) -> None:
-    """For a run with no overlay. The libraries here open their files in native code."""
+def divert_files(folder: str, arguments: Iterable[PathArgument], hooks: ImportHooks) -> None:
+    """For a run with no overlay."""
     diversion = Diversion(folder)
     diversion.install()
-
-    def in_torch(serialization: Any) -> None:
-        map_argument(serialization, "save", 1, "f", diversion.to_write)
-        map_argument(serialization, "load", 0, "f", diversion.to_read)
-
-    def in_safetensors(safetensors: Any) -> None:
-        map_argument(safetensors, "serialize_file", 1, "filename", diversion.to_write)
-        map_argument(safetensors, "safe_open", 0, "filename", diversion.to_read)
-
-    hooks.after("torch.serialization", in_torch)
-    hooks.after("torch.jit._serialization", in_torch)
-    hooks.after("safetensors", in_safetensors)
+    for argument in arguments:
+        _divert(argument, diversion, hooks)
 
 
-def divert_buckets(folder: str, hooks: ImportHooks) -> None:
+def divert_urls(folder: str, arguments: Iterable[PathArgument], hooks: ImportHooks) -> None:
     """No overlay covers a URL."""
     buckets = _Buckets(Path(folder, "buckets"))
+    for argument in arguments:
+        _divert(argument, buckets, hooks)
 
-    def in_fsspec_storage(storage: Any) -> None:
-        for kind, divert in (
-            (storage.FsspecWriter, buckets.to_write),
-            (storage.FsspecReader, buckets.to_read),
-        ):
-            map_argument(kind, "__init__", 1, "path", divert)
-            map_argument(kind, "reset", 1, "checkpoint_id", divert)
 
-    def in_manager(manager: Any) -> None:
-        path_of = manager.CheckpointManager._get_path
-        manager.CheckpointManager._get_path = lambda *args: buckets.to_write(path_of(*args))
+def _divert(argument: PathArgument, diversion: Diversion | _Buckets, hooks: ImportHooks) -> None:
+    module_name, function, position, keyword, writes = argument
+    *owners, name = function.split(".")
+    convert = diversion.to_write if writes else diversion.to_read
 
-    hooks.after("torch.distributed.checkpoint._fsspec_filesystem", in_fsspec_storage)
-    hooks.after("torch_xla.experimental.distributed_checkpoint.manager", in_manager)
+    def patch(module: Any) -> None:
+        owner = functools.reduce(getattr, owners, module)
+        if position is None:
+            map_result(owner, name, convert)
+        else:
+            map_argument(owner, name, position, keyword, convert)
+
+    hooks.after(module_name, patch)
 
 
 class _Buckets:

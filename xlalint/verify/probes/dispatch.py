@@ -1,4 +1,4 @@
-"""The object that rewritten code calls. It hands each event to its target's watcher."""
+"""The object that instrumented code calls. It hands each event to its target's watcher."""
 
 from __future__ import annotations
 
@@ -9,52 +9,64 @@ from types import TracebackType
 from typing import Any
 
 from .barriers import BarrierWatcher
-from .device import Device
 from .journal import Journal
+from .meter import Meter
 from .monitor import Monitor
-from .protocol import CALL, OUTERMOST, Called, Plan, ProbeFailed, Site
+from .protocol import (
+    BARRIER,
+    CALL,
+    LOOP,
+    OUTERMOST,
+    READ,
+    TIMER,
+    Called,
+    Plan,
+    ProbeFailed,
+    ProbeId,
+)
 from .reads import ReadWatcher
-from .steps import StepWatcher
+from .steps import GrowthWatcher
 from .timers import TimerWatcher
 from .watcher import Watcher
 
+_WATCHERS: dict[str, type[Watcher]] = {
+    TIMER: TimerWatcher,
+    READ: ReadWatcher,
+    BARRIER: BarrierWatcher,
+    LOOP: GrowthWatcher,
+}
 
-def _watcher_type(code: str) -> type[Watcher]:
-    if code == "XLA304":
-        return StepWatcher
-    return {"XLA1": TimerWatcher, "XLA2": ReadWatcher, "XLA3": BarrierWatcher}[code[:4]]
 
-
-class Probes:
-    def __init__(self, plan: Plan, device: Device, journal: Journal, monitor: Monitor) -> None:
+class Dispatcher:
+    def __init__(self, plan: Plan, meter: Meter, journal: Journal, monitor: Monitor) -> None:
         self._plan = plan
-        self._device = device
+        self._meter = meter
         self._journal = journal
         self._monitor = monitor
         self._threads = threading.local()
-        self._calls_made: set[Site] = set()
+        self._calls_made: set[ProbeId] = set()
         self._off = self._running_at_fork = False
         os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
 
-    def enter(self, site: Site) -> Site:
-        self.send("enter", site)
-        return site
+    def enter(self, probe_id: ProbeId) -> ProbeId:
+        self.send("enter", probe_id)
+        return probe_id
 
-    def leave(self, site: Site, value: Any) -> Any:
-        return self.send("leave", site, value)
+    def leave(self, probe_id: ProbeId, value: Any) -> Any:
+        return self.send("leave", probe_id, value)
 
-    def step(self, site: Site) -> bool:
-        self.send("enter_body", site)
+    def step(self, probe_id: ProbeId) -> bool:
+        self.send("enter_body", probe_id)
         return True
 
-    def around(self, site: Site) -> _Scope:
-        return _Scope(self, site, "enter", "leave")
+    def around(self, probe_id: ProbeId) -> _ProbeScope:
+        return _ProbeScope(self, probe_id, "enter", "leave")
 
-    def around_item(self, site: Site) -> _Scope:
-        return _Scope(self, site, "enter_with", "leave")
+    def around_item(self, probe_id: ProbeId) -> _ProbeScope:
+        return _ProbeScope(self, probe_id, "enter_with", "leave")
 
-    def body(self, site: Site) -> _Scope:
-        return _Scope(self, site, "enter_body", "leave_body")
+    def body(self, probe_id: ProbeId) -> _ProbeScope:
+        return _ProbeScope(self, probe_id, "enter_body", "leave_body")
 
     def timed_call(self) -> _TimedCall:
         """Goes around each repeat of `timeit`."""
@@ -66,18 +78,18 @@ class Probes:
         ]
         return _TimedCall(self, timers)
 
-    def send(self, event: str, site: Site, value: Any = None) -> Any:
-        number, role = site
+    def send(self, event: str, probe_id: ProbeId, value: Any = None) -> Any:
+        number, role = probe_id
         if role.startswith(CALL):
-            if site not in self._calls_made:
-                self._calls_made.add(site)
+            if probe_id not in self._calls_made:
+                self._calls_made.add(probe_id)
                 self._journal.write(Called(number, role))
             return value
         watchers = self._watchers()
         if number not in watchers:
             target = self._plan.targets[number]
-            watchers[number] = _watcher_type(target.code)(
-                number, target, self._device, self._monitor
+            watchers[number] = _WATCHERS[target.watch.subject](
+                number, target, self._meter, self._monitor
             )
         watcher = watchers[number]
         if watcher is None or self._off or watcher.finished:
@@ -91,26 +103,26 @@ class Probes:
 
     def call(self, watcher: Watcher, event: str, *arguments: Any, otherwise: Any = None) -> Any:
         """A probe that fails is switched off, and the program goes on."""
-        lane = self._device.lane
-        lane.probe_began = time()
+        thread = self._meter.thread
+        thread.probe_began = time()
         try:
             return getattr(watcher, event)(*arguments)
         except Exception as error:
             self._watchers()[watcher.number] = None
-            lane.skip_barriers = False
+            thread.skip_barriers = False
             message = f"{type(error).__name__}: {error}".strip().splitlines()[0]
             self._journal.write(ProbeFailed(watcher.number, message))
             return otherwise
         finally:
-            lane.overhead += time() - (lane.probe_began or time())
-            lane.probe_began = None
+            thread.overhead += time() - (thread.probe_began or time())
+            thread.probe_began = None
 
     def _watchers(self) -> dict[int, Watcher | None]:
         watchers: dict[int, Watcher | None] = vars(self._threads).setdefault("watchers", {})
         return watchers
 
     def _before_fork(self) -> None:
-        self._running_at_fork = self._device.running
+        self._running_at_fork = self._meter.device.running
 
     def _after_fork(self) -> None:
         # A running runtime does not survive a fork, as into a data loader's worker.
@@ -118,9 +130,9 @@ class Probes:
         self._monitor.after_fork(can_go_on=not self._off)
 
 
-class _Scope:
-    def __init__(self, probes: Probes, site: Site, opening: str, closing: str) -> None:
-        self._probes, self._site, self._opening, self._closing = probes, site, opening, closing
+class _ProbeScope:
+    def __init__(self, probes: Dispatcher, probe_id: ProbeId, opening: str, closing: str) -> None:
+        self._probes, self._site, self._opening, self._closing = probes, probe_id, opening, closing
 
     def __enter__(self) -> None:
         self._probes.send(self._opening, self._site)
@@ -140,7 +152,7 @@ class _Scope:
 
 
 class _TimedCall:
-    def __init__(self, probes: Probes, timers: list[TimerWatcher]) -> None:
+    def __init__(self, probes: Dispatcher, timers: list[TimerWatcher]) -> None:
         self._probes, self._timers = probes, timers
         for timer in timers:
             probes.call(timer, "begin", True)

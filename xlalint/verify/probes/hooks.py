@@ -8,20 +8,23 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-Action = Callable[[Any], None]
+ImportAction = Callable[[Any], None]
 
 
 class ImportHooks:
     """A finder for `sys.meta_path`."""
 
     def __init__(self) -> None:
-        self._actions: dict[str, tuple[Action, Action | None]] = {}
+        self._actions: dict[str, list[ImportAction]] = {}
+        self._error_actions: dict[str, ImportAction] = {}
 
-    def after(self, name: str, action: Action, on_error: Action | None = None) -> None:
+    def after(self, name: str, action: ImportAction, on_error: ImportAction | None = None) -> None:
         if name in sys.modules:
             action(sys.modules[name])
-        else:
-            self._actions[name] = (action, on_error)
+            return
+        self._actions.setdefault(name, []).append(action)
+        if on_error:
+            self._error_actions[name] = on_error
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -39,7 +42,7 @@ class ImportHooks:
 
     def _follow(self, loader: Any, name: str) -> None:
         execute = loader.exec_module
-        action, on_error = self._actions[name]
+        actions, on_error = self._actions[name], self._error_actions.get(name)
 
         def exec_module(module: ModuleType) -> None:
             if module.__name__ != name:
@@ -47,7 +50,8 @@ class ImportHooks:
                 return
             try:
                 execute(module)
-                action(module)
+                for action in actions:
+                    action(module)
             except Exception as error:
                 if on_error:
                     on_error(error)

@@ -16,20 +16,20 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from .instrument import insert_probes
 from .journal import Journal
 from .notebook import prepare_notebook
-from .protocol import CALL, OUTERMOST, Place, Plan, ProbeFailed, Site
-from .rewrite import insert_probes
+from .protocol import CALL, OUTERMOST, AstSpan, Plan, ProbeFailed, ProbeId
 
 # The verdict can do without these, so a place that cannot be probed is no error.
 _OPTIONAL_ROLES = ("tensor", "work", OUTERMOST, CALL)
 
 
-class Loader:
+class ProbingLoader:
     def __init__(self, plan: Plan, journal: Journal) -> None:
         self._notebooks = plan.notebooks
         self._journal = journal
-        self._places: dict[str, list[tuple[Site, Place]]] = defaultdict(list)
+        self._places: dict[str, list[tuple[ProbeId, AstSpan]]] = defaultdict(list)
         for number, target in enumerate(plan.targets):
             for role, place in target.places.items():
                 self._places[place.path].append(((number, role), place))
@@ -74,7 +74,7 @@ class _Script:
     takes it, Python runs the `__main__` that it finds there: here, a stub that runs the script.
     """
 
-    def __init__(self, loader: Loader, path: str) -> None:
+    def __init__(self, loader: ProbingLoader, path: str) -> None:
         self._loader = loader
         self._path = os.path.abspath(path)  # noqa: PTH100 (`Path.absolute` keeps "..")
 

@@ -5,26 +5,26 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from .protocol import Place
+from .protocol import AstSpan
 
-Position = tuple[int, int]
+Offset = tuple[int, int]
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def start_of(node: ast.expr | ast.stmt) -> Position:
+def start_of(node: ast.expr | ast.stmt) -> Offset:
     """A decorated definition starts at the `@` of its first decorator."""
     if decorators := getattr(node, "decorator_list", None):
         return (decorators[0].lineno, node.col_offset)
     return (node.lineno, node.col_offset)
 
 
-def end_of(node: ast.expr | ast.stmt) -> Position:
+def end_of(node: ast.expr | ast.stmt) -> Offset:
     return (node.end_lineno or node.lineno, node.end_col_offset or 0)
 
 
-def contains(node: ast.expr | ast.stmt, place: Place) -> bool:
+def contains(node: ast.expr | ast.stmt, place: AstSpan) -> bool:
     return start_of(node) <= place.start and place.end <= end_of(node)
 
 
@@ -37,7 +37,7 @@ def _children(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
             yield from _children(child)
 
 
-def ancestry(tree: ast.AST, place: Place) -> list[ast.expr | ast.stmt]:
+def ancestry(tree: ast.AST, place: AstSpan) -> list[ast.expr | ast.stmt]:
     """The nodes around a place, from the outermost to the innermost."""
     chain: list[ast.expr | ast.stmt] = []
     node = tree

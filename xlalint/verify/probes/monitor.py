@@ -7,16 +7,16 @@ import os
 import threading
 from time import sleep, time
 
-from .device import COMPILE_METRICS, EXECUTE_METRICS, Device
+from .interface import DeviceProbe
 from .journal import Journal
-from .protocol import Compilation, Execution, Pod, Pulse, Record
+from .protocol import Compilation, DeviceInfo, Execution, Heartbeat, Pod, Record
 
 _POLL_SECONDS = 0.05
-_EXIT_PATIENCE = 10.0
+_EXIT_WAIT_SECONDS = 10.0
 
 
 class Monitor:
-    def __init__(self, device: Device, journal: Journal, enough: str) -> None:
+    def __init__(self, device: DeviceProbe, journal: Journal, enough: str) -> None:
         self._device = device
         self._journal = journal
         self._enough = enough
@@ -24,12 +24,10 @@ class Monitor:
         self._is_watching = self._has_described = self._has_counted_hosts = False
         self._wanted = 0  # report executions until this many have finished
         self._records = self._records_reported = 0
-        self._pulse = Pulse(0, 0, False)
-        self._compiles_begun = self._compiles_ended = self._compiles_running = 0
-        self._reported_until = dict.fromkeys(EXECUTE_METRICS + COMPILE_METRICS, 0.0)
+        self._heartbeat = Heartbeat(0, 0, False)
 
     def start(self) -> None:
-        """Once torch_xla is imported: the first compile may come before the first sample."""
+        """Once the runtime is imported: the first compile may come before the first sample."""
         atexit.register(self._finish)
         self._start_thread()
 
@@ -43,7 +41,7 @@ class Monitor:
         """Write a record, and follow the graphs that had been launched by then."""
         if not self._has_described and self._device.running:
             self._has_described = True
-            self._journal.write(self._device.describe())
+            self._journal.write(DeviceInfo(*self._device.describe()))
         self._wanted = self._device.launched()
         self._journal.write(record)
         self._records += 1
@@ -63,42 +61,31 @@ class Monitor:
     def _finish(self) -> None:
         if not self._is_watching:
             return
-        deadline = time() + _EXIT_PATIENCE
+        deadline = time() + _EXIT_WAIT_SECONDS
         while self._report() and time() < deadline:
             sleep(_POLL_SECONDS)
-        self._lock.acquire()  # the thread must not call torch_xla while that shuts down
+        self._lock.acquire()  # the thread must not call the runtime while that shuts down
 
     def _report(self) -> int:
         with self._lock:
-            records, owed, launched = self._records, 0, self._device.launched()
+            records, unfinished, launched = self._records, 0, self._device.launched()
             # Not before a launch: while the runtime starts, asking it anything could deadlock.
             if launched and not self._has_counted_hosts:
                 self._has_counted_hosts = True
                 if self._device.has_other_hosts():
                     self._journal.write(Pod())
             fresh = records != self._records_reported
-            if fresh or self._pulse.owed:
-                owed = max(self._wanted - self._device.finished(), 0)
+            if fresh or self._heartbeat.unfinished:
+                unfinished = max(self._wanted - self._device.finished(), 0)
                 self._report_intervals()
-            pulse = Pulse(launched, owed, self._is_compiling())
-            if fresh or pulse != self._pulse:
-                self._journal.write(pulse)
-            self._pulse, self._records_reported = pulse, records
-            return owed
-
-    def _is_compiling(self) -> bool:
-        """A counter goes up as a compile begins, and a metric gets a sample as it ends."""
-        ended, begun = self._device.compiles_ended(), self._device.compiles_begun()
-        change = (begun - self._compiles_begun) - (ended - self._compiles_ended)
-        # Gathering a sharded tensor ends a compile that was not counted as it began.
-        self._compiles_running = max(self._compiles_running + change, 0)
-        self._compiles_begun, self._compiles_ended = begun, ended
-        return self._compiles_running > 0
+            heartbeat = Heartbeat(launched, unfinished, self._device.is_compiling())
+            if fresh or heartbeat != self._heartbeat:
+                self._journal.write(heartbeat)
+            self._heartbeat, self._records_reported = heartbeat, records
+            return unfinished
 
     def _report_intervals(self) -> None:
-        for metric, until in self._reported_until.items():
-            kind = Execution if metric in EXECUTE_METRICS else Compilation
-            for began, ended in self._device.intervals(metric):
-                if ended > until:
-                    self._journal.write(kind(began, ended))
-                    self._reported_until[metric] = max(self._reported_until[metric], ended)
+        for interval in self._device.new_executions():
+            self._journal.write(Execution(*interval))
+        for interval in self._device.new_compilations():
+            self._journal.write(Compilation(*interval))

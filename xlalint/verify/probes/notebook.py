@@ -68,7 +68,7 @@ def _repeated(statements: list[ast.stmt]) -> ast.stmt:
     for node in (loop.target, passes):
         node.lineno = node.end_lineno = statements[0].lineno
         node.col_offset = node.end_col_offset = 0
-    _stretch(loop, statements)
+    _cover(loop, statements)
     return loop
 
 
@@ -78,11 +78,11 @@ def _displayed(statements: list[ast.stmt]) -> ast.stmt:
     assert isinstance(call, ast.Call)
     call.args = arguments
     shown = ast.Expr(call)
-    _stretch(call, statements)
-    _stretch(shown, statements)
+    _cover(call, statements)
+    _cover(shown, statements)
     return shown
 
 
-def _stretch(node: ast.stmt | ast.expr, over: list[ast.stmt]) -> None:
+def _cover(node: ast.stmt | ast.expr, over: list[ast.stmt]) -> None:
     node.lineno, node.col_offset = over[0].lineno, over[0].col_offset
     node.end_lineno, node.end_col_offset = over[-1].end_lineno, over[-1].end_col_offset

@@ -64,3 +64,14 @@ def map_argument(
         return original(*args, **kwargs)
 
     setattr(owner, name, diverted)
+
+
+def map_result(owner: Any, name: str, convert: Callable[[Any], Any]) -> None:
+    """Pass what a library's function returns through `convert`."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def diverted(*args: Any, **kwargs: Any) -> Any:
+        return convert(original(*args, **kwargs))
+
+    setattr(owner, name, diverted)

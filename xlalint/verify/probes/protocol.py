@@ -1,6 +1,6 @@
 """What the verifier tells a replayed program, and the records that come back.
 
-Times are seconds on the wall clock, which is the clock of torch_xla's own metrics.
+Times are seconds on the wall clock, as in the runtime's own metrics.
 """
 
 from __future__ import annotations
@@ -10,28 +10,34 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 PLAN_VARIABLE = "XLALINT_VERIFY_PLAN"
-KEEPER_VARIABLE = "XLALINT_VERIFY_KEEPER"  # its pid, which it sets itself
+REAPER_VARIABLE = "XLALINT_VERIFY_REAPER"  # its pid, which it sets itself
 PACKAGE = "_xlalint_probes"
+RUNTIMES = "runtimes"  # the folder in that package to which the runtimes' probes are copied
 
-Site = tuple[int, str]  # a target's number, and the role of one of its places
+ProbeId = tuple[int, str]  # a target's number, and the role of one of its places
+
+# What a target watches. Each is also the role of the place whose passes are sampled.
+TIMER = "timer"  # as a role: one call or `with` item that both starts and stops a timer
+READ = "read"
+BARRIER = "barrier"
+LOOP = "loop"
 
 CALL = "call"  # how the role of each call that leads to a finding begins
 
 # Roles that only the verifier has, beside those of `xlalint.rule.Role`.
-TIMER = "timer"  # one call or `with` item that both starts and stops a timer
 DECORATOR = "decorator"
-START_GATE = "start_gate"  # the test of an `if` that may keep some ranks from the start
-STOP_GATE = "stop_gate"
+START_GUARD = "start_guard"  # the test of an `if` that may keep some ranks from the start
+STOP_GUARD = "stop_guard"
 OUTERMOST = "outermost"  # the top-level loop, after which a line cannot run again
 
 # How a target is corrected.
 IN_PLACE = "in_place"
-AT_GATES = "at_gates"  # launch and wait where every rank passes, not at the clock
-PAY_UP = "pay_up"  # leave a loop as written, then run the graph that it has piled up
+AT_GUARDS = "at_guards"  # launch and wait where every rank passes, not at the clock
+FINAL_FLUSH = "final_flush"  # leave a loop as written, then run the graph that it has piled up
 
 
 @dataclass
-class Place:
+class AstSpan:
     """A span in the terms of `ast`: lines from 1, and columns in UTF-8 bytes from 0."""
 
     path: str
@@ -39,25 +45,37 @@ class Place:
     end: tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Watch:
+    """How the probes follow one kind of finding."""
+
+    subject: str  # TIMER, READ, BARRIER or LOOP
+    each_repeat: bool = False  # under `timeit`, each repeat is a sample and not the whole call
+    corrects_stop: bool = True  # a timer's correction waits at its stop as well as its start
+    notes_busy: bool = False  # whether the device was busy at a read, which is slow to find out
+
+
 @dataclass
 class Target:
     """One finding. Its number is its index in the plan."""
 
-    code: str
-    places: dict[str, Place]
+    watch: Watch
+    places: dict[str, AstSpan]
     calls: int  # the most passes of the timer, read or barrier to record
     steps: int  # the most passes of its loop
     correction: str | None = None
     runs_once: bool = False
-    is_even: bool = True  # the source shows that every rank which starts a timer reaches its stop
+    every_rank_stops: bool = True  # the source shows that a rank which starts a timer stops it
 
 
 @dataclass
 class Plan:
+    runtime: str
     targets: list[Target]
-    held: dict[str, str]  # the environment variables that the program cannot change
+    pinned: dict[str, str]  # the environment variables that the program cannot change
+    cut_out: dict[str, str]  # for other variables, a pattern for what the program cannot put in
     has_overlay: bool
-    workspace: str
+    scratch: str
     records: str  # the folder that each process writes its records to
     enough: str  # the folder in which the verifier names each target that needs no more samples
     diverted: str  # the folder that takes the place of checkpoints
@@ -72,8 +90,9 @@ class Plan:
     def loads(cls, text: str) -> Plan:
         fields = json.loads(text)
         for target in fields["targets"]:
+            target["watch"] = Watch(**target["watch"])
             target["places"] = {
-                role: Place(place["path"], tuple(place["start"]), tuple(place["end"]))
+                role: AstSpan(place["path"], tuple(place["start"]), tuple(place["end"]))
                 for role, place in target["places"].items()
             }
         return cls(**{**fields, "targets": [Target(**target) for target in fields["targets"]]})
@@ -124,9 +143,9 @@ class Touched(Record):
 
 
 @dataclass
-class Runtime(Record):
-    device: str
-    kind: str
+class DeviceInfo(Record):
+    name: str  # such as "TPU"
+    kind: str  # such as "TPU v4", if the runtime says
     local_ranks: int
     local_processes: int
 
@@ -137,11 +156,11 @@ class Pod(Record):
 
 
 @dataclass
-class Pulse(Record):
-    """The program is alive. `owed` counts sampled graphs that the device has yet to finish."""
+class Heartbeat(Record):
+    """The program is alive. `unfinished` counts sampled graphs that are still on the device."""
 
     launched: int
-    owed: int
+    unfinished: int
     compiling: bool
 
 
@@ -158,7 +177,7 @@ class Compilation(Record):
 
 
 @dataclass
-class Mark(Record):
+class Observation(Record):
     """Something that one rank saw at one target."""
 
     target: int
@@ -166,35 +185,35 @@ class Mark(Record):
 
 
 @dataclass
-class Arrival(Mark):
-    """A rank came by a timer's `start` or `stop` or the gate in front of it, or into a `loop`."""
+class Arrival(Observation):
+    """A rank came by a timer's `start` or `stop` or its rank guard, or into a `loop`."""
 
     edge: str
 
 
 @dataclass
-class Passed(Mark):
+class LastPass(Observation):
     """The program has gone by a target for the last time."""
 
 
 @dataclass
-class Sequel(Mark):
+class NextBarrier(Observation):
     """The next barrier after a target's own."""
 
     call: int  # which of the rank's calls it followed, from 0
     launched: int
-    same_site: bool
+    same_barrier: bool
     needed: bool  # a wait or a read in between depended on the first barrier
 
 
 @dataclass
-class Sample(Mark):
+class Sample(Observation):
     """What happened between two probes. `seconds` leaves out the time that probes took."""
 
     began: float
     ended: float
     seconds: float
-    traced: int  # XLA tensors made
+    traced: int  # tensors made on the device
     launched: int
     compiles: int  # graphs that were new to the process
     compile_seconds: float
@@ -216,7 +235,7 @@ class TimerSample(Sample):
     in_flight: int
     unawaited: bool  # nothing waited for the region's last launch
     last_launch: float  # when that launch returned
-    results: int  # evaluations of the work that made XLA tensors
+    results: int  # evaluations of the work that made tensors on the device
     never_run: int  # those whose result died before any launch
     per_call: bool  # one of the calls that `timeit` adds up
 

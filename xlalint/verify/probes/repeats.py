@@ -7,13 +7,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .dispatch import Probes
-from .rewrite import PROBES
+from .dispatch import Dispatcher
+from .instrument import PROBES
 
 _CALL = "_xlalint_call"
 
 
-def watch_timeit(timeit: Any, probes: Probes) -> None:
+def watch_timeit(timeit: Any, probes: Dispatcher) -> None:
     construct = timeit.Timer.__init__
 
     @functools.wraps(construct)
@@ -27,7 +27,7 @@ def watch_timeit(timeit: Any, probes: Probes) -> None:
     timeit.Timer.__init__ = __init__
 
 
-def _repeat(probes: Probes, function: Callable[[], object]) -> None:
+def _repeat(probes: Dispatcher, function: Callable[[], object]) -> None:
     call = probes.timed_call()
     call.result(function())
     call.end()

@@ -4,60 +4,66 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import functools
+import importlib
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from .checkpoints import divert_buckets, divert_files
-from .device import Device
-from .dispatch import Probes
-from .environment import hold_environment
+from .checkpoints import divert_files, divert_urls
+from .dispatch import Dispatcher
 from .hooks import ImportHooks
+from .instrument import PROBES
+from .interface import RuntimeProbe
 from .journal import Journal
-from .loading import Loader
+from .loading import ProbingLoader
+from .meter import Meter
 from .monitor import Monitor
-from .protocol import KEEPER_VARIABLE, PLAN_VARIABLE, Ended, ImportFailed, Plan, Started
+from .protocol import PLAN_VARIABLE, REAPER_VARIABLE, RUNTIMES, Ended, ImportFailed, Plan, Started
 from .renames import copy_where_refused
 from .repeats import watch_timeit
-from .rewrite import PROBES
 from .touches import note_touches
 from .trackers import overrule_arguments
+from .variables import pin_variables
 
 
 def install() -> None:
     plan = Plan.loads(Path(os.environ[PLAN_VARIABLE]).read_text(encoding="utf-8"))
-    journal, device, hooks = Journal(plan.records), Device(), ImportHooks()
+    module = importlib.import_module(f".{RUNTIMES}.{plan.runtime}.probe", __package__)
+    runtime = cast(RuntimeProbe, module)
+    journal, meter, hooks = Journal(plan.records), Meter(runtime), ImportHooks()
     _note_start_and_end(journal)
-    monitor = Monitor(device, journal, plan.enough)
-    probes = Probes(plan, device, journal, monitor)
+    monitor = Monitor(meter.device, journal, plan.enough)
+    probes = Dispatcher(plan, meter, journal, monitor)
     setattr(builtins, PROBES, probes)
 
     def note_failure(error: Exception) -> None:
         journal.write(ImportFailed(f"{type(error).__name__}: {error}"))
 
-    def attach(torch_xla: Any) -> None:
-        device.attach(torch_xla)
+    def attach(package: Any) -> None:
+        meter.device.attach(package, meter)
         monitor.start()
 
     sys.meta_path.insert(0, hooks)
-    hooks.after("torch_xla", attach, on_error=note_failure)
-    hooks.after("torch._dynamo", lambda dynamo: _hide_from_dynamo(dynamo, probes))
+    hooks.after(runtime.PACKAGE, attach, on_error=note_failure)
+    for tracer, decorator in runtime.TRACERS.items():
+        hooks.after(tracer, functools.partial(_exempt_from_tracing, probes, decorator))
     hooks.after("timeit", lambda timeit: watch_timeit(timeit, probes))
-    divert_buckets(plan.diverted, hooks)
+    divert_urls(plan.diverted, runtime.CHECKPOINT_URLS, hooks)
     if plan.has_overlay:
         copy_where_refused()
     else:
-        divert_files(plan.diverted, hooks)
-        note_touches(journal, plan.workspace)
-    hold_environment(plan)
-    overrule_arguments(hooks, plan.held)
-    Loader(plan, journal).install()
+        divert_files(plan.diverted, runtime.CHECKPOINT_FILES, hooks)
+        note_touches(journal, plan.scratch)
+    pin_variables(plan)
+    overrule_arguments(hooks, plan.pinned)
+    ProbingLoader(plan, journal).install()
 
 
 def _note_start_and_end(journal: Journal) -> None:
-    # The keeper also adopts orphans, but they do not lead the command's session.
-    is_child = str(os.getppid()) == os.environ.get(KEEPER_VARIABLE)
+    # The reaper also adopts orphans, but they do not lead the command's session.
+    is_child = str(os.getppid()) == os.environ.get(REAPER_VARIABLE)
     journal.write(Started(is_command=is_child and os.getsid(0) == os.getpid()))
 
     @atexit.register
@@ -66,7 +72,7 @@ def _note_start_and_end(journal: Journal) -> None:
             journal.write(Ended())
 
 
-def _hide_from_dynamo(dynamo: Any, probes: Probes) -> None:
-    """Inside `torch.compile`, a probe has to run and not be traced."""
+def _exempt_from_tracing(probes: Dispatcher, decorator: str, tracer: Any) -> None:
+    """Inside a compiled function, a probe has to run and not be traced."""
     for name in ("enter", "leave", "step", "around", "around_item", "body", "send"):
-        setattr(probes, name, dynamo.disable(getattr(probes, name)))
+        setattr(probes, name, getattr(tracer, decorator)(getattr(probes, name)))

@@ -1,12 +1,12 @@
-"""Follow the steps of a loop. On its own this watches XLA304."""
+"""Follow the steps of a loop."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from .device import Device, Reading
+from .meter import Meter, Totals
 from .monitor import Monitor
-from .protocol import IN_PLACE, PAY_UP, Arrival, StepSample, Target
+from .protocol import BARRIER, FINAL_FLUSH, IN_PLACE, LOOP, READ, Arrival, StepSample, Target
 from .watcher import Watcher
 
 
@@ -16,47 +16,45 @@ class StepWatcher(Watcher):
     Where no loop is known, it lasts from one pass of the flagged line to the next.
     """
 
-    def __init__(self, number: int, target: Target, device: Device, monitor: Monitor) -> None:
-        super().__init__(number, target, device, monitor)
+    def __init__(self, number: int, target: Target, meter: Meter, monitor: Monitor) -> None:
+        super().__init__(number, target, meter, monitor)
         self.steps = 0
         self._entries = 0
-        self.step_began: Reading | None = None
+        self.step_began: Totals | None = None
 
     @property
     def is_full(self) -> bool:
         return super().is_full and self.steps >= self.target.steps
 
     def enter(self, role: str) -> None:
-        if role == "loop":
+        if role == LOOP:
             self.step_began = None
             self._entries += 1
-        elif role in ("read", "barrier") and "loop" not in self.target.places:
-            self.enter_body("loop")
+        elif role in (READ, BARRIER) and LOOP not in self.target.places:
+            self.enter_body(LOOP)
 
     def enter_body(self, role: str) -> None:
-        if role == "loop":
+        if role == LOOP:
             self._end_step(last=False)
-            self.step_began = self.device.read()
+            self.step_began = self.meter.read()
 
     def leave(self, role: str, value: Any) -> Any:
-        if role == "loop":
+        if role == LOOP:
             self._end_step(last=True)
         return value
 
     def abandon(self, role: str) -> None:
-        if role == "loop":
+        if role == LOOP:
             if self.step_began and not self.steps:
-                self.monitor.write(Arrival(self.number, self.device.rank(), role))
+                self.monitor.write(Arrival(self.number, self.meter.rank(), role))
             self.step_began = None
 
     def correct_step(self, last: bool) -> None:
         """Called as a step ends, in a corrected run."""
-        if self.target.code != "XLA304":
-            return
-        if self.target.correction == IN_PLACE:
-            self.as_program(self.device.launch)
-        elif self.target.correction == PAY_UP and (last or self.steps + 1 == self.target.steps):
-            self.as_program(self.device.settle)
+
+    def measure_graph(self, since: float) -> tuple[int, int]:
+        """The pending tensors, and the size of the largest graph. Both are slow to find out."""
+        return 0, 0
 
     def _end_step(self, last: bool) -> None:
         began, self.step_began = self.step_began, None
@@ -64,12 +62,10 @@ class StepWatcher(Watcher):
             return
         if self.target.correction:
             self.correct_step(last)
-        ended = self.device.read()
+        ended = self.meter.read()
         # In this order, or a graph that finishes in between would be taken for the next step's.
-        in_flight = self.device.in_flight(patient=False)
-        pending = graph_size = 0
-        if self.target.code == "XLA304":
-            pending, graph_size = self.device.pending(), self.device.largest_graph(began.time)
+        in_flight = self.meter.in_flight(allow_lag=False)
+        pending, graph_size = self.measure_graph(began.time)
         self.steps += 1
         self.record(
             StepSample(
@@ -81,3 +77,17 @@ class StepWatcher(Watcher):
                 in_flight=in_flight,
             )
         )
+
+
+class GrowthWatcher(StepWatcher):
+    """Watches whether a loop's graph grows. The correction ends each step with a barrier."""
+
+    def correct_step(self, last: bool) -> None:
+        is_final = last or self.steps + 1 == self.target.steps
+        if self.target.correction == IN_PLACE:
+            self.as_program(self.device.launch)
+        elif self.target.correction == FINAL_FLUSH and is_final:
+            self.as_program(self.device.launch_and_wait)
+
+    def measure_graph(self, since: float) -> tuple[int, int]:
+        return self.device.pending(), self.device.largest_graph(since)

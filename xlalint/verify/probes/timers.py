@@ -1,4 +1,4 @@
-"""Follow a timer from its start to its stop: XLA101 to XLA106."""
+"""Follow a timer from its start to its stop."""
 
 from __future__ import annotations
 
@@ -6,35 +6,35 @@ import weakref
 from dataclasses import dataclass, field
 from typing import Any
 
-from .device import Device, Reading
+from .containers import find_tensors
+from .meter import Meter, Totals
 from .monitor import Monitor
 from .protocol import (
-    AT_GATES,
+    AT_GUARDS,
     DECORATOR,
-    START_GATE,
-    STOP_GATE,
+    START_GUARD,
+    STOP_GUARD,
     TIMER,
     Arrival,
     Target,
     TimerSample,
 )
-from .tensors import is_parameter, xla_tensors
 from .watcher import Watcher
 
 _STARTS = ("start", TIMER)
 _STOPS = ("stop", TIMER)
-_GATES = {"start": START_GATE, "stop": STOP_GATE}
+_GUARDS = {"start": START_GUARD, "stop": STOP_GUARD}
 
 
 @dataclass
-class _Region:
-    start: Reading
+class _TimedRegion:
+    start: Totals
     pending: int
     busy: bool
     per_call: bool
     work_seen: bool = False
-    work_began: Reading | None = None
-    launched_before_work: int | None = None  # as of the last work that made XLA tensors
+    work_began: Totals | None = None
+    launched_before_work: int | None = None  # as of the last work that made tensors
     barriers_after_work: int = 0
     result: list[weakref.ref[Any]] = field(default_factory=list)
     kept: object = None
@@ -45,9 +45,9 @@ class _Region:
 class TimerWatcher(Watcher):
     """A clock may serve many timers, so a read counts only while this timer is armed for it."""
 
-    def __init__(self, number: int, target: Target, device: Device, monitor: Monitor) -> None:
-        super().__init__(number, target, device, monitor)
-        self._region: _Region | None = None
+    def __init__(self, number: int, target: Target, meter: Meter, monitor: Monitor) -> None:
+        super().__init__(number, target, meter, monitor)
+        self._region: _TimedRegion | None = None
         self._decorates = DECORATOR in target.places
         self._has_clocks = "start_clock" in target.places or "stop_clock" in target.places
         self._start_armed = self._stop_armed = self._started = self._has_body = False
@@ -57,20 +57,20 @@ class TimerWatcher(Watcher):
 
     @property
     def is_full(self) -> bool:
-        # Ranks that never pass a gate count no calls, and all must go on correcting alike.
-        return super().is_full and self.target.correction != AT_GATES
+        # Ranks that never pass a rank guard count no calls, and all must go on correcting alike.
+        return super().is_full and self.target.correction != AT_GUARDS
 
     @property
     def times_each_call(self) -> bool:
         """Whether `timeit` is running for this timer, and each repeat is a sample."""
-        return self._inside_library_call and self.target.code not in ("XLA104", "XLA105")
+        return self._inside_library_call and self.target.watch.each_repeat
 
     def enter(self, role: str) -> None:
-        if role in (START_GATE, STOP_GATE):
-            self._arrive("start" if role == START_GATE else "stop", at_gate=True)
+        if role in (START_GUARD, STOP_GUARD):
+            self._arrive("start" if role == START_GUARD else "stop", at_guard=True)
         elif role in ("work", "drop"):
             if self._region and (role == "drop" or not self._region.work_began):
-                self._region.work_began = self.device.read()
+                self._region.work_began = self.meter.read()
         elif role == "stop_clock":
             if self._stop_armed:
                 self.end()
@@ -103,9 +103,9 @@ class TimerWatcher(Watcher):
         elif role == TIMER and self._inside_library_call:
             self._inside_library_call = self._start_armed = False
             region = self._region
-            if region and (region.work_seen or self.device.read().traced > region.start.traced):
+            if region and (region.work_seen or self.meter.read().traced > region.start.traced):
                 self.end()
-        elif role != "stop_clock" and role not in _GATES.values():
+        elif role != "stop_clock" and role not in _GUARDS.values():
             # Where no clock read was seen, the timer's own call stands in for it.
             if role in _STOPS and self._stop_armed:
                 self.end()
@@ -142,45 +142,45 @@ class TimerWatcher(Watcher):
             self._start_armed = self._stop_armed = self._has_body = False
 
     def begin(self, per_call: bool = False) -> None:
-        device = self.device
-        if self.target.correction and self.target.correction != AT_GATES:
-            self.as_program(device.settle)
-        busy = device.in_flight() > 0 or device.unawaited()
+        device, meter = self.device, self.meter
+        if self.target.correction and self.target.correction != AT_GUARDS:
+            self.as_program(device.launch_and_wait)
+        busy = meter.in_flight() > 0 or meter.unawaited()
         pending = device.pending()
-        self._region = _Region(device.read(), pending, busy, per_call)
+        self._region = _TimedRegion(meter.read(), pending, busy, per_call)
         self._started, self._stop_armed = True, False
 
     def _arm_stop(self) -> None:
         self._arrive("stop")
         self._stop_armed = True
 
-    def _arrive(self, edge: str, at_gate: bool = False) -> None:
-        if at_gate != (_GATES[edge] in self.target.places):
+    def _arrive(self, edge: str, at_guard: bool = False) -> None:
+        if at_guard != (_GUARDS[edge] in self.target.places):
             return
         if edge not in self._arrived:
             self._arrived.add(edge)
-            self.monitor.write(Arrival(self.number, self.device.rank(), edge))
-        if self.target.correction == AT_GATES and (edge == "start" or self._corrects_stop):
-            self.as_program(self.device.settle)
+            self.monitor.write(Arrival(self.number, self.meter.rank(), edge))
+        if self.target.correction == AT_GUARDS and (edge == "start" or self._corrects_stop):
+            self.as_program(self.device.launch_and_wait)
 
     @property
     def _corrects_stop(self) -> bool:
-        return self.target.correction is not None and self.target.code != "XLA104"
+        return self.target.correction is not None and self.target.watch.corrects_stop
 
     def note_result(self, role: str, value: object) -> None:
         region = self._region
         if region is None:
             return
         region.work_seen = True
-        began, now = region.work_began or region.start, self.device.read()
+        began, now = region.work_began or region.start, self.meter.read()
         region.work_began = None
-        tensors = xla_tensors(value)
+        tensors = find_tensors(value, self.meter.tensors.is_on_device)
         if self._corrects_stop and tensors:
             region.kept = value
-        if role == "drop" and self.target.correction and self.target.correction != AT_GATES:
+        if role == "drop" and self.target.correction and self.target.correction != AT_GUARDS:
             self.as_program(self.device.launch)
         # A parameter is not a result, and torch cannot swap one that has a weak reference.
-        tensors = [tensor for tensor in tensors if not is_parameter(tensor)]
+        tensors = [tensor for tensor in tensors if not self.meter.tensors.is_parameter(tensor)]
         already_noted = any(known() is tensors[0] for known in region.result) if tensors else False
         if now.traced == began.traced or already_noted:
             return
@@ -190,15 +190,15 @@ class TimerWatcher(Watcher):
         if tensors and self.device.any_pending(tensors):
             weakref.finalize(tensors[0], self._note_death, weakref.ref(region), now).atexit = False
 
-    def _note_death(self, reference: weakref.ref[_Region], born: Reading) -> None:
+    def _note_death(self, reference: weakref.ref[_TimedRegion], born: Totals) -> None:
         region = reference()
-        if region and self.device.lane.barriers == born.barriers:
+        if region and self.meter.thread.barriers == born.barriers:
             region.never_run += self.device.launched() == born.launched
 
-    def _is_unlaunched(self, region: _Region, stop: Reading, pending: int) -> bool:
+    def _is_unlaunched(self, region: _TimedRegion, stop: Totals, pending: int) -> bool:
         if region.launched_before_work == stop.launched:
             return True
-        if stop.traced == max(region.start.traced, self.device.lane.traced_at_barrier):
+        if stop.traced == max(region.start.traced, self.meter.thread.traced_at_barrier):
             return False
         if stop.launched == region.start.launched:
             return pending > 0 or not region.work_seen
@@ -213,22 +213,22 @@ class TimerWatcher(Watcher):
         return pending > 0 and not was_read
 
     def end(self) -> None:
-        region, device = self._region, self.device
+        region, device, meter = self._region, self.device, self.meter
         self._stop_armed = False
         if region is None:
             return
         self._region = None
-        stop = device.read()
+        stop = meter.read()
         launched_here = stop.launched > region.start.launched
-        in_flight = device.in_flight() if launched_here else 0
-        last_launch = device.lane.last_launch
-        unawaited = last_launch > region.start.time and device.unawaited()
-        waited = max(device.lane.last_wait, device.last_transfer()) > region.start.time
+        in_flight = meter.in_flight() if launched_here else 0
+        last_launch = meter.thread.last_launch
+        unawaited = last_launch > region.start.time and meter.unawaited()
+        waited = max(meter.thread.last_wait, device.last_transfer()) > region.start.time
         unlaunched = self._is_unlaunched(region, stop, device.pending())
         correction = 0.0
-        if self._corrects_stop and self.target.correction != AT_GATES:
-            correction = self.as_program(device.settle)
-            stop = device.read()
+        if self._corrects_stop and self.target.correction != AT_GUARDS:
+            correction = self.as_program(device.launch_and_wait)
+            stop = meter.read()
         self.calls += 1
         if self.calls > self.target.calls:
             return

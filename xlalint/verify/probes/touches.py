@@ -40,11 +40,11 @@ def stamp(path: str) -> Stamp | None:
     return [status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns]
 
 
-def note_touches(journal: Journal, workspace: str) -> None:
+def note_touches(journal: Journal, scratch: str) -> None:
     seen: set[str] = set()
 
     def note(path: str) -> None:
-        is_noise = path.startswith(workspace) or is_device(path) or "__pycache__" in path
+        is_noise = path.startswith(scratch) or is_device(path) or "__pycache__" in path
         if path not in seen and not is_noise:
             seen.add(path)
             journal.write(Touched(path, stamp(path)))
@@ -55,7 +55,7 @@ def note_touches(journal: Journal, workspace: str) -> None:
         for position, folder in _EVENTS[event]:
             descriptor = -1 if folder is None else arguments[folder]
             path = absolute(arguments[position], descriptor if descriptor >= 0 else None)
-            if path and not path.startswith(workspace):
+            if path and not path.startswith(scratch):
                 parent, name = os.path.split(path)
                 note(os.path.join(os.path.realpath(parent), name))  # noqa: PTH118
                 note(os.path.realpath(path))

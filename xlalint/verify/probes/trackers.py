@@ -25,7 +25,7 @@ def tracker_variables(folder: str) -> dict[str, str]:
     }
 
 
-def overrule_arguments(hooks: ImportHooks, held: dict[str, str]) -> None:
+def overrule_arguments(hooks: ImportHooks, pinned: dict[str, str]) -> None:
     """An argument in the program comes before a variable."""
 
     def in_wandb(tracker: Any) -> None:
@@ -39,9 +39,9 @@ def overrule_arguments(hooks: ImportHooks, held: dict[str, str]) -> None:
         _force_keyword(getattr(comet, "Experiment", None), "__init__", "disabled", True)
 
     def in_mlflow(mlflow: Any) -> None:
-        map_argument(mlflow, "set_tracking_uri", 0, "uri", lambda _: held[_MLFLOW])
+        map_argument(mlflow, "set_tracking_uri", 0, "uri", lambda _: pinned[_MLFLOW])
         client = getattr(mlflow, "MlflowClient", None)
-        map_argument(client, "__init__", 1, "tracking_uri", lambda _: held[_MLFLOW])
+        map_argument(client, "__init__", 1, "tracking_uri", lambda _: pinned[_MLFLOW])
 
     hooks.after("wandb", in_wandb)
     hooks.after("swanlab", in_wandb)

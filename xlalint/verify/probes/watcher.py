@@ -6,18 +6,19 @@ from collections.abc import Callable
 from time import time
 from typing import Any
 
-from .device import Device, Reading
+from .meter import Meter, Totals
 from .monitor import Monitor
-from .protocol import Passed, Sample, Target
+from .protocol import LastPass, Sample, Target
 
 
 class Watcher:
     """Each event names the role of the place that it comes from."""
 
-    def __init__(self, number: int, target: Target, device: Device, monitor: Monitor) -> None:
+    def __init__(self, number: int, target: Target, meter: Meter, monitor: Monitor) -> None:
         self.number = number
         self.target = target
-        self.device = device
+        self.meter = meter
+        self.device = meter.device
         self.monitor = monitor
         self.calls = 0
         self._has_enough = False
@@ -38,7 +39,7 @@ class Watcher:
         self._has_enough = self.monitor.has_enough(self.number)
 
     def note_last_pass(self) -> None:
-        self.monitor.write(Passed(self.number, self.device.rank()))
+        self.monitor.write(LastPass(self.number, self.meter.rank()))
 
     def enter(self, role: str) -> None:
         """An expression, statement or loop is about to be evaluated."""
@@ -62,20 +63,20 @@ class Watcher:
 
     def as_program(self, action: Callable[[], None]) -> float:
         """Run a correction. Its time counts as the program's, and not as a probe's."""
-        lane, began = self.device.lane, time()
-        lane.overhead += began - (lane.probe_began or began)
-        lane.probe_began = None
+        thread, began = self.meter.thread, time()
+        thread.overhead += began - (thread.probe_began or began)
+        thread.probe_began = None
         try:
             action()
         finally:
-            lane.probe_began = ended = time()
+            thread.probe_began = ended = time()
         return ended - began
 
-    def between(self, first: Reading, last: Reading) -> dict[str, Any]:
+    def between(self, first: Totals, last: Totals) -> dict[str, Any]:
         """The fields that every sample has."""
         return {
             "target": self.number,
-            "rank": self.device.rank(),
+            "rank": self.meter.rank(),
             "began": first.time,
             "ended": last.time,
             "seconds": max(last.time - first.time - (last.overhead - first.overhead), 0.0),

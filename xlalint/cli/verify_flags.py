@@ -1,0 +1,76 @@
+"""`--verify`, and the flags that go with it."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import shlex
+from pathlib import Path
+
+from xlalint.verify import VerifyRequest
+
+_DEFAULT_TIME_LIMIT = 900.0
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise argparse.ArgumentTypeError(f"expected a positive number of seconds, not {text!r}")
+    return seconds
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("verification")
+    group.add_argument(
+        "--verify",
+        action="store_true",
+        help="RUN your program on an XLA device to confirm each finding and measure its cost; "
+        "a command after `--` says how to start it",
+    )
+    group.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the interpreter that has torch_xla; it need not have xlalint",
+    )
+    group.add_argument(
+        "--device",
+        choices=("auto", "tpu", "neuron", "cpu"),
+        default="auto",
+        help="auto (the default) takes PJRT_DEVICE, else the TPU if there is one, "
+        "else Neuron if it is installed, else XLA's CPU",
+    )
+    group.add_argument(
+        "--report",
+        metavar="FILE.html",
+        type=Path,
+        help="write the verdicts as one self-contained page",
+    )
+    group.add_argument(
+        "--no-overlay",
+        action="store_true",
+        help="let the program write to your real files, all but its checkpoints",
+    )
+    group.add_argument(
+        "--time-limit",
+        metavar="SECONDS",
+        type=_seconds,
+        default=_DEFAULT_TIME_LIMIT,
+        help="end verification after this long and keep the verdicts so far (default: %(default)g)",
+    )
+
+
+def request_from(arguments: argparse.Namespace) -> VerifyRequest:
+    return VerifyRequest(
+        paths=[Path(os.path.normpath(Path(path).absolute())) for path in arguments.paths or ["."]],
+        command=arguments.command,
+        python=arguments.python,
+        device=arguments.device,
+        report=arguments.report,
+        overlay=not arguments.no_overlay,
+        time_limit=arguments.time_limit,
+        invocation=shlex.join(["xlalint", *arguments.argv]),
+    )

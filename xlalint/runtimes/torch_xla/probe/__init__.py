@@ -1,0 +1,21 @@
+"""What `--verify` asks of torch_xla inside the user's program.
+
+It is copied into an interpreter that need not have xlalint, so it imports only the standard library
+and itself. `xlalint.verify.probes.interface` says what each name here is for.
+"""
+
+from . import tensors
+from .checkpoints import CHECKPOINT_FILES, CHECKPOINT_URLS
+from .device import XlaDeviceProbe as make_device_probe
+
+__all__ = [
+    "CHECKPOINT_FILES",
+    "CHECKPOINT_URLS",
+    "PACKAGE",
+    "TRACERS",
+    "make_device_probe",
+    "tensors",
+]
+
+PACKAGE = "torch_xla"
+TRACERS = {"torch._dynamo": "disable"}

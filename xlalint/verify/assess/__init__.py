@@ -1,0 +1,1 @@
+"""Give a verdict from the counts, and a cost from the times."""

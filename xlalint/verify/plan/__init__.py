@@ -1,0 +1,1 @@
+"""What to run, in which interpreter, and where the probes go."""

@@ -1,0 +1,45 @@
+"""Choose the interpreter and the device for a runtime, or say why there are none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xlalint.verify.errors import CannotVerify
+from xlalint.verify.plan.installation import Installation, installation_of, verifiable_runtimes
+from xlalint.verify.plan.interpreter import Interpreter, find_interpreter
+from xlalint.verify.request import VerifyRequest
+
+
+@dataclass(frozen=True, eq=False)
+class RuntimeEnvironment:
+    runtime: str
+    installation: Installation
+    interpreter: Interpreter
+    device: str
+    command: tuple[str, ...]  # the user's, as it is run; empty if there is none
+
+
+def find_environment(runtime: str, request: VerifyRequest) -> RuntimeEnvironment:
+    """Raises CannotVerify."""
+    installation = installation_of(runtime)
+    if fault := installation.explain_missing_device(request.device):
+        raise CannotVerify(fault)
+    interpreter = find_interpreter(request.python, request.command, installation)
+    device = installation.choose_device(request.device, interpreter.versions)
+    if fault := installation.explain_bad_packages(interpreter.path, interpreter.versions, device):
+        raise CannotVerify(fault)
+    command = interpreter.resolve(request.command) if request.command else ()
+    return RuntimeEnvironment(runtime, installation, interpreter, device, tuple(command))
+
+
+def check_some_runtime_starts(request: VerifyRequest) -> None:
+    """With no finding to name a runtime, a wrong flag is still an error. Raises CannotVerify."""
+    errors = []
+    for runtime in verifiable_runtimes():
+        try:
+            find_environment(runtime, request)
+        except CannotVerify as error:
+            errors.append(str(error))
+        else:
+            return
+    raise CannotVerify("; ".join(dict.fromkeys(errors)))

@@ -1,0 +1,1 @@
+"""The verdicts as a table and as an HTML page."""

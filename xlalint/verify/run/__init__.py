@@ -1,0 +1,1 @@
+"""Run the program as written and corrected, and leave the user's files as they were."""

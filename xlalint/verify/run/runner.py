@@ -1,0 +1,168 @@
+"""Replay each program as written, then corrected, within the time limit."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xlalint.verify.assess.case import Case
+from xlalint.verify.assess.failures import traceback_tail
+from xlalint.verify.assess.recording import Ending, Recording
+from xlalint.verify.errors import CannotVerify
+from xlalint.verify.plan.entry_points import EntryPoint
+from xlalint.verify.plan.environment import RuntimeEnvironment
+from xlalint.verify.probes.protocol import FINAL_FLUSH, Sample, Target
+from xlalint.verify.run.progress import Progress
+from xlalint.verify.run.protection import Protection
+from xlalint.verify.run.replay import replay
+from xlalint.verify.run.sampling import SamplingStatus, status_as_written, status_corrected
+from xlalint.verify.run.schedule import CorrectedRun, Schedule, plan_from_samples, plan_from_source
+from xlalint.verify.run.scratch import ScratchFolder
+from xlalint.verify.run.stop_policy import StopPolicy
+from xlalint.verify.run.timetable import Slot, make_timetable
+
+
+@dataclass(eq=False)
+class Job:
+    """One program on one runtime. A case's number is its index here."""
+
+    entry: EntryPoint
+    environment: RuntimeEnvironment
+    cases: list[Case] = field(default_factory=list)
+
+
+class Runner:
+    def __init__(
+        self, scratch: ScratchFolder, protection: Protection, progress: Progress, time_limit: float
+    ) -> None:
+        self._scratch = scratch
+        self._protection = protection
+        self._progress = progress
+        self._time_limit = time_limit
+        self._began = time.monotonic()
+        self._is_on_pod = False
+        self._slots: list[Slot] = []  # of the runs to come, should this be a pod
+        self.interrupted = threading.Event()
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Give each case its recordings. Verdicts come first: an early end costs only figures."""
+        for_pod = {job: plan_from_source([case.target for case in job.cases]) for job in jobs}
+        corrected = sum(len(schedule.runs) for schedule in for_pod.values())
+        self._slots = make_timetable(self._time_limit, len(jobs), corrected)
+        for done, job in enumerate(jobs):
+            self._run_as_written(job, len(jobs) - done)
+        for job in jobs:
+            schedule = for_pod[job] if self._is_on_pod else plan_from_samples(job.cases)
+            for number, reason in schedule.left_out.items():
+                job.cases[number].no_correction = reason
+            for index, run in enumerate(schedule.runs, 1):
+                title = f"corrected ({index} of {len(schedule.runs)})"
+                self._run_corrected(job, title, schedule, run)
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def _run_as_written(self, job: Job, jobs_left: int) -> None:
+        """Each program gets its share of the time, and keeps half of that for corrected runs."""
+        cases, installation = job.cases, job.environment.installation
+
+        def measure(recording: Recording, number: int) -> SamplingStatus:
+            cases[number].written = recording
+            return status_as_written(cases[number])
+
+        share = (self._time_limit - self._elapsed) / jobs_left
+        targets = [case.target for case in cases]
+        policy = StopPolicy(
+            range(len(cases)), measure, self._scratch.stop_sampling, self._time_limit
+        )
+        written = self._replay(job, "as written", targets, policy, share, share / 2)
+        if written.import_failure:
+            versions = job.environment.interpreter.versions
+            raise CannotVerify(
+                installation.explain_import_failure(written.import_failure, versions)
+            )
+        if written.crashed and (busy := installation.explain_busy_device(written.stderr)):
+            raise CannotVerify(busy)
+        for case in cases:
+            case.written = written
+
+    def _run_corrected(self, job: Job, title: str, schedule: Schedule, run: CorrectedRun) -> None:
+        # The other probes stay in, so that both runs carry the same overhead.
+        everything = [run.get(number, target) for number, target in enumerate(schedule.watched)]
+        # A correction ends at its quota: if it were stopped from here, ranks would part ways.
+        policy = StopPolicy(
+            run,
+            lambda recording, number: status_corrected(recording, number, run[number]),
+            lambda _: None,
+            self._time_limit,
+        )
+        left = self._time_limit - self._elapsed
+        recording = self._replay(job, title, everything, policy, left, left)
+        for number, target in run.items():
+            case = job.cases[number]
+            if target.correction == FINAL_FLUSH:
+                case.flushed = recording
+                continue
+            case.corrected = recording
+            if not recording.of(number, Sample) or recording.crashed:
+                case.no_correction = _why_no_samples(recording, number)
+
+    def _replay(
+        self,
+        job: Job,
+        title: str,
+        targets: list[Target],
+        policy: StopPolicy,
+        limit: float,
+        limit_once_reached: float,
+    ) -> Recording:
+        slot = self._slots.pop(0) if self._slots else Slot(0.0, self._time_limit, 0.0)
+        if self._is_on_pod and (wait := slot.start - self._elapsed) > 0:
+            self._progress.say(f"waiting {wait:.0f} s, to start the next run with the other hosts")
+            self.interrupted.wait(wait)
+        if self.interrupted.is_set():
+            return Recording(Ending.INTERRUPTED)
+        if limit <= 0 and not self._is_on_pod:
+            return Recording(Ending.TIME_LIMIT)
+
+        def supervise(recording: Recording, seconds: float) -> Ending | None:
+            self._progress.update(seconds, policy.reached, policy.wanted)
+            is_on_pod = self._is_on_pod or recording.is_on_pod
+            if self.interrupted.is_set():
+                return Ending.INTERRUPTED
+            linger = slot.gap if is_on_pod else 0.0
+            if recording.import_failure or policy.is_over(recording, seconds, linger):
+                return Ending.SAMPLED
+            if is_on_pod:
+                return Ending.TIME_LIMIT if self._elapsed > slot.end else None
+            is_late = seconds > (limit_once_reached if policy.reached else limit)
+            return Ending.TIME_LIMIT if is_late else None
+
+        entry, environment = job.entry, job.environment
+        variables = self._scratch.prepare(targets, environment, self._protection.has_overlay)
+        if entry.search_path:
+            variables["PYTHONPATH"] += os.pathsep + str(entry.search_path)
+        self._progress.begin(f"running {entry.name} {title}")
+        overlay = self._protection.prepare(environment.installation.COMPILE_CACHES)
+        records = self._scratch.records
+        recording = replay(entry.command, entry.folder, variables, records, overlay, supervise)
+        self._progress.end(recording.seconds)
+        self._protection.review(recording)
+        self._is_on_pod |= recording.is_on_pod
+        return recording
+
+
+def _why_no_samples(recording: Recording, number: int) -> str:
+    if number in recording.probe_failures:
+        return f"the correction failed with {recording.probe_failures[number]}"
+    if recording.crashed:
+        last_line = traceback_tail(recording.stderr or recording.stdout)[-1:]
+        return "the corrected program failed" + "".join(f" with {line}" for line in last_line)
+    return {
+        Ending.TIME_LIMIT: "the time limit came first",
+        Ending.INTERRUPTED: "verification was interrupted",
+    }.get(recording.ending, "the corrected program did not come to this line")
