@@ -34,7 +34,6 @@ from xlalint.verify.plan.notebooks import NotebookScripts
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.plan.targets import make_target, spans_to_probe
 from xlalint.verify.probes.protocol import CALL, Sample
-from xlalint.verify.render import page
 from xlalint.verify.request import VerifyRequest
 from xlalint.verify.run.progress import Progress
 from xlalint.verify.run.protection import Protection
@@ -64,6 +63,8 @@ class VerifySession:
         if not runtimes:
             check_some_runtime_starts(request)
         if request.report:
+            from xlalint.verify.render import page  # it imports Jinja2
+
             page.check_destination(request.report)
         self._sources = Sources()
         self._accelerator_checks = AcceleratorChecks(self._sources)
@@ -190,6 +191,8 @@ class VerifySession:
         return replace(finding, verification=verification)
 
     def _write_page(self, path: Path, verified: Sequence[Finding]) -> None:
+        from xlalint.verify.render import page
+
         assessed = [(verified[index], each) for index, each in sorted(self._assessments.items())]
         origin = page.Origin(self._request.invocation, self._date, self._notes)
         try:

@@ -1,16 +1,16 @@
-"""The page's bars and timelines, as HTML. They need no script."""
+"""Lay out the page's bars and timelines."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from html import escape
+from typing import NamedTuple
 
 from xlalint.report.terminal import count
 from xlalint.verify.assess.case import Excerpt
 from xlalint.verify.assess.figures import Spread, duration
 from xlalint.verify.probes.protocol import TimerSample
 
-_Block = tuple[str, float, float]  # its kind, and when it begins and ends
+_Interval = tuple[str, float, float]  # its kind, and when it begins and ends
 _KINDS = {
     "host": "host",
     "wait": "launch and wait",
@@ -21,41 +21,58 @@ _KINDS = {
 _MAX_BLOCKS = 200
 
 
-def bars(figures: Sequence[tuple[str, Spread]]) -> str:
+class ChartBlock(NamedTuple):
+    kind: str
+    title: str
+    left: float  # in percent of the track
+    width: float
+
+
+class ChartTrack(NamedTuple):
+    label: str
+    blocks: Sequence[ChartBlock]
+    note: str
+    figure: str = ""
+
+
+class Chart(NamedTuple):
+    tracks: Sequence[ChartTrack]
+    legend: Sequence[tuple[str, str]] = ()  # each kind of block, and its name
+
+
+def bars(figures: Sequence[tuple[str, Spread]]) -> Chart:
     """A bar is the median, and the line across it runs from the least to the most."""
     scale = max(min(spread.most, spread.median * 1.5) for _, spread in figures)
-    rows = []
+    tracks = []
     for index, (label, spread) in enumerate(figures):
         blocks = [("device" if 0 < index == len(figures) - 1 else "host", 0.0, spread.median)]
         note = "one sample"
         if spread.samples > 1:
             blocks.append(("range", spread.least, spread.most))
             note = f"{duration(spread.least)} to {duration(spread.most)}, {spread.samples} samples"
-        figure = f'<b>{duration(spread.median)}</b> <span class="muted">{note}</span>'
-        rows.append(_row(label, blocks, scale, figure))
-    return f'<div class="chart">{"".join(rows)}</div>'
+        tracks.append(ChartTrack(label, _scaled(blocks, scale), note, duration(spread.median)))
+    return Chart(tracks)
 
 
-def timeline(excerpts: Sequence[Excerpt]) -> str:
+def timeline(excerpts: Sequence[Excerpt]) -> Chart:
     """All the excerpts share one scale."""
-    tracks = [(excerpt, list(_host(excerpt)), list(_device(excerpt))) for excerpt in excerpts]
-    scale = max(end for _, host, device in tracks for _, _, end in host + device)
-    rows = []
-    for excerpt, host, device in tracks:
+    timelines = [(excerpt, list(_host(excerpt)), list(_device(excerpt))) for excerpt in excerpts]
+    scale = max(end for _, host, device in timelines for _, _, end in host + device)
+    tracks = []
+    for excerpt, host, device in timelines:
         took = duration(sum(sample.seconds for sample in excerpt.samples))
         several = (
             f"{count(len(excerpt.samples), excerpt.label)}, " if excerpt.label == "step" else ""
         )
         own = sum(kind == "device" for kind, _, _ in device)
         ran = count(own, "execution") if own else "nothing launched"
-        rows.append(_row(f"{excerpt.title}: host", host, scale, several + took))
-        rows.append(_row(f"{excerpt.title}: device", device, scale, ran))
-    used = {kind for _, host, device in tracks for kind, _, _ in host + device}
-    legend = "".join(f'<span class="{k}"></span>{name}' for k, name in _KINDS.items() if k in used)
-    return f'<div class="chart">{"".join(rows)}</div><div class="legend">{legend}</div>'
+        tracks.append(ChartTrack(f"{excerpt.title}: host", _scaled(host, scale), several + took))
+        tracks.append(ChartTrack(f"{excerpt.title}: device", _scaled(device, scale), ran))
+    used = {kind for _, host, device in timelines for kind, _, _ in host + device}
+    return Chart(tracks, [(kind, name) for kind, name in _KINDS.items() if kind in used])
 
 
-def _host(excerpt: Excerpt) -> Iterator[_Block]:
+def _host(excerpt: Excerpt) -> Iterator[_Interval]:
     origin, end = excerpt.samples[0].began, excerpt.samples[-1].ended
     for sample in excerpt.samples:
         waiting = sample.correction_seconds if isinstance(sample, TimerSample) else 0.0
@@ -67,7 +84,7 @@ def _host(excerpt: Excerpt) -> Iterator[_Block]:
             yield "compile", max(compilation.began - origin, 0.0), compilation.finished - origin
 
 
-def _device(excerpt: Excerpt) -> Iterator[_Block]:
+def _device(excerpt: Excerpt) -> Iterator[_Interval]:
     origin, end = excerpt.samples[0].began, excerpt.samples[-1].ended
     first = excerpt.samples[0]
     # A launch returns a moment before its graph is queued.
@@ -84,13 +101,11 @@ def _device(excerpt: Excerpt) -> Iterator[_Block]:
             yield "earlier", max(began - origin, 0.0), min(graph.finished, end) - origin
 
 
-def _row(label: str, blocks: Sequence[_Block], scale: float, figure: str) -> str:
+def _scaled(intervals: Sequence[_Interval], scale: float) -> list[ChartBlock]:
     def share(seconds: float) -> float:
         return min(100 * seconds / scale, 100.0) if scale else 0.0
 
-    drawn = "".join(
-        f'<span class="{kind}" title="{duration(end - start)}" '
-        f'style="left:{share(start):.2f}%;width:{share(end) - share(start):.2f}%"></span>'
-        for kind, start, end in blocks[:_MAX_BLOCKS]
-    )
-    return f'<div>{escape(label)}</div><div class="track">{drawn}</div><div>{figure}</div>'
+    return [
+        ChartBlock(kind, duration(end - start), share(start), share(end) - share(start))
+        for kind, start, end in intervals[:_MAX_BLOCKS]
+    ]
