@@ -26,7 +26,11 @@ class Module:
 class Resolver:
     """Answers from the disk alone, so that they do not depend on which files were named."""
 
-    def __init__(self, layout: Layout, text_of: Callable[[Path], str]) -> None:
+    def __init__(
+        self, layout: Layout, text_of: Callable[[Path], str], prefers_models: bool = True
+    ) -> None:
+        """With `prefers_models`, a library that has a model is not looked for in the project."""
+        self._prefers_models = prefers_models
         self._text_of = text_of
         self._layout = layout
         self._search_path = functools.cache(self._folders_to_search)
@@ -44,6 +48,13 @@ class Resolver:
         if not (found and found.file) and not level and "sys.path" in self._text_of(importer):
             return self._anywhere(name) or found
         return found
+
+    def files_run(self, importer: Path, name: str, level: int) -> list[Path]:
+        """What an import executes: the module, and each package on the way to it."""
+        parts = name.split(".")
+        prefixes = (".".join(parts[:length]) for length in range(len(parts) + 1))
+        modules = (self.find(importer, prefix, level) for prefix in prefixes)
+        return [module.file for module in modules if module and module.file]
 
     def _anywhere(self, name: str) -> Module | None:
         """A file that extends `sys.path` is taken to mean the only module of that name."""
@@ -69,7 +80,7 @@ class Resolver:
             if level > len(folders):
                 return None
             return self._descend(self._package(folders[level - 1]), parts)
-        if not parts or parts[0] in catalog.ALWAYS_MODELLED:
+        if not parts or (self._prefers_models and parts[0] in catalog.ALWAYS_MODELLED):
             return None
         is_library = parts[0] in catalog.packages()
         namespace = None
@@ -82,7 +93,8 @@ class Resolver:
             ):
                 continue
             if (
-                parts[0] in catalog.SKETCHED_PACKAGES
+                self._prefers_models
+                and parts[0] in catalog.SKETCHED_PACKAGES
                 and top.folder
                 and not origin.is_relative_to(top.folder)
             ):
@@ -94,12 +106,13 @@ class Resolver:
 
     def dotted_name(self, path: Path) -> str:
         """As it is imported: from the top of its package, or else of the project."""
-        parts = [] if path.stem == "__init__" else [path.stem]
-        for folder in path.parents:
-            if "__init__.py" not in self._listing(folder):
-                break
-            parts.insert(0, folder.name)
-        return ".".join(parts)
+        packages = path.parent.relative_to(self.import_root(path)).parts
+        return ".".join(packages if path.stem == "__init__" else (*packages, path.stem))
+
+    def import_root(self, path: Path) -> Path:
+        """The folder that has to be on `sys.path` for the file to be imported."""
+        outside = (folder for folder in path.parents if "__init__.py" not in self._listing(folder))
+        return next(outside, Path(path.anchor))
 
     def _folders_to_search(self, folder: Path) -> list[tuple[Path, bool]]:
         """Nearest first. A package's own folder is on the path only if a file in it is run."""

@@ -13,7 +13,7 @@ from xlalint.findings import Finding
 from xlalint.source.paths import display_path
 from xlalint.source.text import is_notebook
 from xlalint.verify.plan.notebooks import NotebookScripts
-from xlalint.verify.plan.reach import ReachableCode, package_root
+from xlalint.verify.plan.reach import ReachableCode, imported_names
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.plan.targets import place_of
 from xlalint.verify.probes.locate import FUNCTIONS, ancestry
@@ -66,23 +66,21 @@ class EntryPoints:
         if is_notebook(script):
             stand_in = self._notebook_scripts.script_for(script)
             return EntryPoint(name, name, (python, str(stand_in)), folder=script.parent)
-        root = package_root(script)
+        root, module = self._imported_as(script)
         if root != script.parent and self._imports_its_package(script, root):
-            module = _module_name(script, root)
             return EntryPoint(name, f"python -m {module}", (python, "-m", module), None, root)
         return EntryPoint(name, f"python {shlex.quote(name)}", (python, str(script)))
 
     def _imports_its_package(self, script: Path, root: Path) -> bool:
         package = script.relative_to(root).parts[0]
-        for node in ast.walk(self._sources.tree(script)):
-            if isinstance(node, ast.ImportFrom):
-                if node.level or (node.module or "").partition(".")[0] == package:
-                    return True
-            elif isinstance(node, ast.Import) and any(
-                alias.name.partition(".")[0] == package for alias in node.names
-            ):
-                return True
-        return False
+        imported = imported_names(self._sources.tree(script))
+        return any(level or name.partition(".")[0] == package for name, level in imported)
+
+    def _imported_as(self, path: Path) -> tuple[Path, str]:
+        """The folder that goes on `sys.path`, and the module's name."""
+        resolver = self._sources.resolver(path)
+        undotted = path.with_stem(path.stem.replace(".", "_"))
+        return resolver.import_root(path), resolver.dotted_name(undotted)
 
     def _function_entry(self, place: AstSpan, python: str) -> EntryPoint | None:
         path = Path(place.path)
@@ -91,8 +89,8 @@ class EntryPoints:
         if not isinstance(function, ast.FunctionDef) or _needs_arguments(function.args):
             return None
         name = f"{function.name}() in {display_path(path)}"
-        folder, root = None, package_root(path)
-        module = _module_name(path, root)
+        folder = None
+        root, module = self._imported_as(path)
         if is_notebook(path):
             folder, root, module = path.parent, path.parent, "notebook"
             path = self._notebook_scripts.script_for(path)
@@ -110,11 +108,6 @@ def files_of(finding: Finding) -> list[Path]:
 def _needs_arguments(parameters: ast.arguments) -> bool:
     positional = len(parameters.posonlyargs) + len(parameters.args)
     return positional > len(parameters.defaults) or None in parameters.kw_defaults
-
-
-def _module_name(path: Path, root: Path) -> str:
-    *packages, module = path.relative_to(root).with_suffix("").parts
-    return ".".join(packages if module == "__init__" else (*packages, module.replace(".", "_")))
 
 
 def _depth(path: Path) -> tuple[int, Path]:

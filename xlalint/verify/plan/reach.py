@@ -17,20 +17,10 @@ _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _MAX_MODULES = 2000
 
 
-def package_root(path: Path) -> Path:
-    """The folder from which a file is imported."""
-    folder = path.parent
-    while (folder / "__init__.py").is_file() and folder != folder.parent:
-        folder = folder.parent
-    return folder
-
-
 class ReachableCode:
     def __init__(self, script: Path, sources: Sources) -> None:
         self._script = script
         self._sources = sources
-        self._roots = list(dict.fromkeys((script.parent, package_root(script), Path.cwd())))
-        self._roots += [root / "src" for root in self._roots]
         self._modules = self._imported_modules()
         self._names = self._mentioned_names()
 
@@ -57,17 +47,11 @@ class ReachableCode:
         return found
 
     def _imports(self, path: Path) -> Iterator[Path]:
-        for node in ast.walk(self._sources.tree(path)):
-            if isinstance(node, ast.Import):
-                roots, names = self._roots, [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                roots = list(path.parents)[node.level - 1 :][:1] if node.level else self._roots
-                names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-            else:
-                continue
-            for root in roots:
-                for name in names:
-                    yield from _files_on_the_way(root, name)
+        # `sys.path` has the script's folder, and often the working folder too.
+        origins = dict.fromkeys((path, self._script, Path.cwd() / "__main__.py"))
+        for name, level in imported_names(self._sources.tree(path)):
+            for origin in (path,) if level else origins:
+                yield from self._sources.resolver(origin).files_run(origin, name, level)
 
     def _mentioned_names(self) -> set[str]:
         """From the code that runs at once, through the definitions that it names."""
@@ -93,6 +77,16 @@ class ReachableCode:
                         tests = [known for known in definitions if "test" in known.lower()]
                         waiting += map(ast.Name, tests)
         return names
+
+
+def imported_names(tree: ast.Module) -> Iterator[tuple[str, int]]:
+    """Each dotted name, and how many dots stand before it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, 0) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            prefix = f"{node.module}." if node.module else ""
+            yield from ((prefix + alias.name, node.level) for alias in node.names)
 
 
 def _name_in(node: ast.AST) -> str | None:
@@ -123,16 +117,3 @@ def _is_registered(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
         for decorator in function.decorator_list
         for part in ast.walk(decorator)
     )
-
-
-def _files_on_the_way(root: Path, dotted: str) -> Iterator[Path]:
-    folder = root
-    if dotted.startswith(".") and (folder / "__init__.py").is_file():
-        yield folder / "__init__.py"
-    for part in filter(None, dotted.split(".")):
-        for path in (folder / f"{part}.py", folder / part / "__init__.py"):
-            if path.is_file():
-                yield path
-        folder /= part
-        if not folder.is_dir():
-            return

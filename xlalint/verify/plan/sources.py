@@ -1,10 +1,13 @@
-"""The files that findings lie in, each read and parsed once."""
+"""The files that findings lie in, and those that they import, each read and parsed once."""
 
 from __future__ import annotations
 
 import ast
+import functools
 from pathlib import Path
 
+from xlalint.project.imports import Resolver
+from xlalint.project.layout import Layout, Layouts
 from xlalint.source.parse import parse_ast
 from xlalint.source.text import Source, SourceError, read_source
 
@@ -13,6 +16,8 @@ class Sources:
     def __init__(self) -> None:
         self._sources: dict[Path, Source] = {}
         self._trees: dict[Path, ast.Module] = {}
+        self._layouts = Layouts()
+        self._resolver_for = functools.cache(self._make_resolver)
 
     def source(self, path: Path) -> Source:
         """Raises SourceError."""
@@ -28,3 +33,17 @@ class Sources:
             except SourceError:
                 self._trees[path] = ast.Module([], [])
         return self._trees[path]
+
+    def resolver(self, path: Path) -> Resolver:
+        """For the project that a file is in."""
+        return self._resolver_for(self._layouts.of_folder(path.parent))
+
+    def _make_resolver(self, layout: Layout) -> Resolver:
+        # A replay runs a library's own source, whatever model the analysis has for it.
+        return Resolver(layout, self._text, prefers_models=False)
+
+    def _text(self, path: Path) -> str:
+        try:
+            return self.source(path).text
+        except SourceError:
+            return ""
