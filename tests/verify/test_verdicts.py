@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.analysis.marks import case_id, case_paths
+from tests.analysis.marks import FIXTURES, case_id, case_paths
 from tests.support import BAD_TIMER, SET_UP, TIMER, notebook
 from tests.verify.replays import (
     DEVICE,
@@ -18,21 +18,36 @@ from tests.verify.replays import (
     verdicts,
     verify,
 )
+from xlalint.findings import Probe
+from xlalint.rule import all_rules
 
 pytestmark = needs_xla
 
+# The marked programs that every run of the tests verifies, and the codes to select in each.
+SAMPLE = {
+    "timers.py": "XLA101,XLA102,XLA103",
+    "regions.py": "XLA1",
+    "reads.py": "XLA2",
+    "barriers.py": "XLA3",
+}
 
-def confirm_all(workspace, name, select):
+
+def confirm_all(workspace, name):
     path = copy_fixture(workspace, name)
-    status, found = verify(workspace, "--select", select, name)
+    status, found = verify(workspace, "--select", SAMPLE[name], name)
     marks = expected(path)
     assert verdicts(found, marks) == dict.fromkeys(marks, "confirmed"), found
     assert status == 1
     return {key: found[key] for key in sorted(marks)}
 
 
+def test_the_sample_has_every_kind_of_probe():
+    codes = {code for name in SAMPLE for _, code in expected(FIXTURES / "verify" / name)}
+    assert {all_rules()[code].probe for code in codes} == set(Probe)
+
+
 def test_timers_that_share_a_clock_are_told_apart(workspace):
-    found = confirm_all(workspace, "timers.py", "XLA101,XLA102,XLA103")
+    found = confirm_all(workspace, "timers.py")
     counts = [each["measurements"]["counts"] for each in found.values()]
     assert [(c["passes"], c["pending"], c["in_flight"]) for c in counts] == [
         (3, 3, 0),
@@ -48,7 +63,7 @@ def test_timers_that_share_a_clock_are_told_apart(workspace):
 
 
 def test_earlier_work_a_compile_and_dropped_results(workspace):
-    found = confirm_all(workspace, "regions.py", "XLA1")
+    found = confirm_all(workspace, "regions.py")
     assert only(found, "XLA105")["measurements"]["counts"]["compiles"] == 1
     assert only(found, "XLA104")["measurements"]["counts"]["pending_at_start"] == 1
     assert "share" in only(found, "XLA104")["measurements"]
@@ -57,7 +72,7 @@ def test_earlier_work_a_compile_and_dropped_results(workspace):
 
 
 def test_each_corrected_read_saves_an_execution(workspace):
-    found = confirm_all(workspace, "reads.py", "XLA2")
+    found = confirm_all(workspace, "reads.py")
     executions = {
         code: (counts["executions"], counts["step_executions"], counts["corrected_step_executions"])
         for (_, code), each in found.items()
@@ -72,7 +87,7 @@ def test_each_corrected_read_saves_an_execution(workspace):
 
 
 def test_barriers_are_counted_both_ways(workspace):
-    found = confirm_all(workspace, "barriers.py", "XLA3")
+    found = confirm_all(workspace, "barriers.py")
     executions = {
         code: (counts["step_executions"], counts["corrected_step_executions"])
         for (_, code), each in found.items()
