@@ -33,9 +33,7 @@ def assess_barrier(case: Case) -> Assessment | None:
     )
     if passes:
         samples = pick(samples, passes.calls)
-    next_barriers = [
-        next_barrier for sample in samples if (next_barrier := following[id(sample)][0])
-    ]
+    next_barriers = [each for sample in samples if (each := following[id(sample)][0])]
     assessment = _ASSESSORS[case.probe](samples, next_barriers)
     awaits_next = case.probe is not Probe.EMPTY_BARRIER and not following[id(samples[-1])][0]
     is_past = case.written.of(case.number, LastPass) and not case.written.is_complete
@@ -82,9 +80,9 @@ def _splitting(samples: list[BarrierSample], next_barriers: list[NextBarrier]) -
     counts = _counts(samples)
     if not counts["executions"]:
         return refuted("the barrier launched nothing, so it split no graph", **counts)
-    if not any(next_barrier.launched for next_barrier in next_barriers):
+    if not any(each.launched for each in next_barriers):
         return refuted("no later barrier launched more work to fuse this graph with", **counts)
-    if all(next_barrier.needed for next_barrier in next_barriers):
+    if all(each.needed for each in next_barriers):
         return refuted("a wait or a read needed this barrier before the next one came", **counts)
     return confirmed("the barrier splits one graph into two executions", **counts)
 
@@ -101,10 +99,10 @@ def _empty(samples: list[BarrierSample], next_barriers: list[NextBarrier]) -> As
 
 def _doubled(samples: list[BarrierSample], next_barriers: list[NextBarrier]) -> Assessment:
     counts = _counts(samples)
-    others = [next_barrier for next_barrier in next_barriers if not next_barrier.same_barrier]
+    others = [each for each in next_barriers if not each.same_barrier]
     if not others or len(others) * 2 < len(next_barriers):
         return refuted("no loader made a barrier after this one", **counts)
-    if sum(next_barrier.launched > 0 for next_barrier in others) * 2 > len(others):
+    if sum(each.launched > 0 for each in others) * 2 > len(others):
         return confirmed("the loader's barrier follows, so each step is two executions", **counts)
     return confirmed("the loader's barrier follows, and finds nothing left to launch", **counts)
 

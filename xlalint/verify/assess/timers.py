@@ -163,21 +163,23 @@ def _add_true_time(
 def _assess_earlier_work(
     case: Case, samples: list[TimerSample], corrected: list[TimerSample]
 ) -> Assessment:
-    burdened = [sample for sample in samples if sample.pending_at_start or sample.busy_at_start]
+    with_earlier_work = [
+        sample for sample in samples if sample.pending_at_start or sample.busy_at_start
+    ]
     counts = {
         "passes": len(samples),
         "pending_at_start": sum(sample.pending_at_start > 0 for sample in samples),
         "in_flight_at_start": sum(sample.busy_at_start for sample in samples),
     }
-    if not burdened:
+    if not with_earlier_work:
         return refuted("nothing was pending or in flight at the start", **counts)
     state = "pending" if counts["pending_at_start"] else "in flight"
     assessment = confirmed(f"earlier work was {state} at the start", **counts)
-    # Earlier work may burden the first pass alone, so like is compared with like.
+    # Only the first pass may have earlier work, so like is compared with like.
     showing = _showing(case, samples) or [0]
     showing = [index for index in showing if index] or showing
     written, clean = (_without_compiles(pick(each, showing)) for each in (samples, corrected))
-    _add_excerpts(assessment, case, burdened, clean)
+    _add_excerpts(assessment, case, with_earlier_work, clean)
     seen = Spread.of([sample.seconds for sample in written])
     compiling = statistics.median(sample.compile_seconds for sample in written)
     _add_seen(assessment, seen, compiling)

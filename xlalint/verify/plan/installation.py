@@ -17,7 +17,7 @@ from xlalint.findings import Finding
 
 
 class Installation(Protocol):
-    """It never imports the runtime: on a TPU VM only one process can have the chips.
+    """It never imports the runtime: only one process at a time may be able to use the device.
 
     `flag` is the value of `--device`. Each `explain_` gives a line that names a cause and a remedy,
     or None if nothing is wrong.

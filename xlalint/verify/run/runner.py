@@ -93,7 +93,7 @@ class Runner:
     def _run_corrected(self, job: Job, title: str, schedule: Schedule, run: CorrectedRun) -> None:
         # The other probes stay in, so that both runs carry the same overhead.
         everything = [run.get(number, target) for number, target in enumerate(schedule.watched)]
-        # A correction ends at its quota: if it were stopped from here, ranks would part ways.
+        # A correction ends at its quota: told to stop, ranks would do so at different steps.
         policy = StopPolicy(
             run,
             lambda recording, number: status_corrected(recording, number, run[number]),

@@ -1,4 +1,12 @@
-"""Decide when a running program has given all the samples that are worth waiting for."""
+"""Decide when a running program has given all the samples that are worth waiting for.
+
+With no new sample for this long, not counting time spent compiling, the program is stopped:
+
+- every finding is confirmed: 3 seconds and 30 launches, or else 1/15 of the time limit
+- every finding is reached, and one shows no problem: 1/15 of the limit
+- some are reached: 1/30 of the limit and 100 launches, or else 1/5 of the limit
+- none is reached: the whole limit
+"""
 
 from __future__ import annotations
 
