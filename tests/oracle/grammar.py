@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-from hypothesis import HealthCheck, Phase, given, seed, settings
-from hypothesis import strategies as st
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 MATRICES = ("a", "b", "c")
 FLAGS = 2
@@ -50,17 +49,22 @@ READS = (
     "{value} = 1 if {s} > 0 else 0",
 )
 TIMERS = ("inline", "function", "with", "methods")
+NETWORK_WORK = (
+    "{p} = {model}({q})",
+    "{p} = {model}({q})",
+    "{p} = {model}({q}).detach()",
+    "{s} = {model}({q}).sum()",
+    "{model}({q})",
+)
+CLOSURES = (
+    "{add_closure}({fetch}, args=({s},))",
+    "{add_closure}(lambda tensor: print(tensor), args=({p},))",
+)
+UPDATES = ("plain", "optimizer_step", "with barrier")
 
 
-@dataclass(frozen=True)
-class Line:
-    template: str
-    matrices: tuple[str, str, str] = MATRICES
-
-
-@dataclass(frozen=True)
-class Block:
-    """`kind` is timer, step, loop, branch, test or helper; `detail` says which of them."""
+class Block(NamedTuple):
+    """`kind` is one of `_DETAILS`. The body of `train` lies between backward pass and update."""
 
     kind: str
     body: Body
@@ -68,89 +72,81 @@ class Block:
     otherwise: Body = ()
 
 
-Body = tuple[Line | Block, ...]
+Body = tuple["str | Block", ...]
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     body: Body
     in_main: bool = False
-
-    @property
-    def is_straight(self) -> bool:
-        """It has one path, and runs each statement once."""
-        return all(block.kind in ("timer", "step", "helper") for block in blocks(self.body))
-
-    @property
-    def flags(self) -> list[int]:
-        return sorted({int(one.detail) for one in blocks(self.body) if one.kind == "branch"})
+    network: str = "layers"  # or "class": the user's own subclass of Module
 
 
-def blocks(body: Body) -> Iterator[Block]:
-    for statement in body:
-        if isinstance(statement, Block):
-            yield statement
-            yield from blocks(statement.body + statement.otherwise)
-
-
-_MATRIX = st.sampled_from(MATRICES)
-_GROUPS = (WORK, WORK, WORK, OTHER_WORK, BARRIERS, BARRIERS, WAITS, READS, READS)
-# One draw from one list comes out evenly, where nested choices favour the first.
-_TEMPLATES = [template for group in _GROUPS for template in group * round(24 / len(group))]
-_LINE = st.builds(Line, st.sampled_from(_TEMPLATES), st.tuples(_MATRIX, _MATRIX, _MATRIX))
+_DETAILS: dict[str, Sequence[str | int]] = {
+    "timer": TIMERS,
+    "step": ("",),
+    "helper": ("",),
+    "loop": (2, 3, 4),
+    "branch": range(FLAGS),
+    "test": ("",),
+    "no_grad": ("",),
+    "train": UPDATES,
+    "loader": ("device", "host"),
+}
+_BARE = (WORK, WORK, WORK, OTHER_WORK, BARRIERS, BARRIERS, WAITS, READS, READS)
+_WITH_NETWORK = (NETWORK_WORK, NETWORK_WORK, CLOSURES, *_BARE[2:])
 _STRAIGHT = ("timer", "timer", "timer", "step", "helper")
 _FORKING = ("timer", "timer", "step", "helper", "loop", "loop", "branch", "branch", "test")
-_DETAILS = {"timer": TIMERS, "loop": (2, 3, 4), "branch": tuple(range(FLAGS))}
+_TRAINING = ("timer", "timer", "step", "helper", "no_grad", "loop", "train", "train", "loader")
+# Each family is the groups of lines, and the kinds of block, that its programs are drawn from.
+_FAMILIES = (
+    (_BARE, _STRAIGHT),
+    (_BARE, _FORKING),
+    (_WITH_NETWORK, (*_TRAINING, "loader", "loader")),
+    (_WITH_NETWORK, (*_TRAINING, "loader", "branch")),
+)
 
 
-@st.composite
-def _body(draw: st.DrawFn, kinds: tuple[str, ...], depth: int, fewest: int = 1) -> Body:
-    statements: list[Line | Block] = []
-    for _ in range(draw(st.integers(fewest, 2 + depth * 3 // 2))):
-        if not depth or draw(st.integers(0, 4)) < 5 - depth:
-            statements.append(draw(_LINE))
-            continue
-        kind = draw(st.sampled_from(kinds))
-        detail = draw(st.sampled_from(_DETAILS.get(kind, ("",))))
-        body = draw(_body(kinds, depth - 1))
-        otherwise = draw(_body(kinds, 0, 0)) if kind in ("branch", "test") else ()
-        statements.append(Block(kind, body, detail, otherwise))
-    return tuple(statements)
+class _Draw:
+    def __init__(self, seed: str) -> None:
+        self._random = random.Random(seed)
+        self._groups, self._kinds = self._pick(_FAMILIES)
+
+    def _pick(self, options: Sequence):
+        # Only `random()` is promised to give the same numbers in every release of Python.
+        return options[int(self._random.random() * len(options))]
+
+    def program(self) -> Program:
+        body = self._body(self._kinds, depth=2, fewest=2)
+        return Program(body, self._pick((False, True)), self._pick(("layers", "class")))
+
+    def _body(self, kinds: Sequence[str], depth: int, fewest: int = 1) -> Body:
+        return tuple(
+            self._block(kinds, depth) if self._pick(range(5)) < depth else self._line()
+            for _ in range(self._pick(range(fewest, 3 + depth * 3 // 2)))
+        )
+
+    def _block(self, kinds: Sequence[str], depth: int) -> Block:
+        kind = self._pick(kinds)
+        if kind in ("no_grad", "train"):
+            kinds = [one for one in kinds if one != "train"]
+        body = self._body(kinds, depth - 1, fewest=kind != "train")
+        otherwise = self._body(kinds, 0, 0) if kind in ("branch", "test") else ()
+        return Block(kind, body, self._pick(_DETAILS[kind]), otherwise)
+
+    def _line(self) -> str:
+        line = self._pick(self._pick(self._groups))
+        for role in "pqr":
+            line = line.replace(f"{{{role}}}", f"{{{self._pick(MATRICES)}}}")
+        return line
 
 
-PROGRAMS = st.builds(Program, _body(_STRAIGHT, 2, 3) | _body(_FORKING, 2, 3), st.booleans())
-
-
-def sample(count: int, first_seed: int) -> Iterator[Program]:
-    """Different programs, the same ones for the same seed and release of Hypothesis."""
+def sample(count: int, seed: int) -> Iterator[Program]:
+    """Different programs, the same ones for the same seed."""
     seen: set[Program] = set()
-    batch_number = 0
-    while True:
-        for program in _batch(f"{first_seed}/{batch_number}"):
-            if program not in seen:
-                seen.add(program)
-                yield program
-                if len(seen) == count:
-                    return
-        batch_number += 1
-
-
-def _batch(key: str) -> list[Program]:
-    drawn: list[Program] = []
-
-    @seed(key)
-    @settings(
-        max_examples=200,
-        derandomize=False,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(PROGRAMS)
-    def collect(program: Program) -> None:
-        drawn.append(program)
-
-    collect()
-    # Hypothesis follows a program with several near copies of it.
-    return drawn[::2]
+    for number in itertools.count():
+        if len(seen) == count:
+            return
+        program = _Draw(f"{seed}/{number}").program()
+        if program not in seen:
+            seen.add(program)
+            yield program

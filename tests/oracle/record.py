@@ -15,25 +15,20 @@ class Work:
     node: str  # the runtime's name for it, such as `aten::mm`
     function: str
     traced: int
+    is_scalar: bool = False
     launches: list[Launch] = field(default_factory=list)
     died: int | None = None  # when the last tensor that needed it was let go
     died_at: frozenset[int] = frozenset()  # the rows that were running then
 
     @property
-    def is_view(self) -> bool:
-        return self.node == "aten::permute"
-
-    @property
-    def is_factory(self) -> bool:
-        return self.function in ("ones", "rand", "to")
+    def is_upload(self) -> bool:
+        """Only the upload of a single number leaves a node."""
+        return self.function == "to"
 
     @property
     def is_computed(self) -> bool:
-        return not self.is_view and not self.is_factory
-
-    @property
-    def is_product(self) -> bool:
-        return self.node == "aten::mm"
+        """It comes neither from a factory nor from an upload."""
+        return self.function not in ("ones", "rand", "to")
 
     def launched_by(self, moment: int) -> bool:
         return any(launch.moment < moment for launch in self.launches)
@@ -52,6 +47,7 @@ class Launch:
     moment: int
     work: list[Work]
     nodes: int
+    graph: str  # the runtime's hash of it
     is_new: bool  # this program has not launched the same graph before
     dispatched: int | None = None  # when a call with `wait=True` first covered it
     awaited: int | None = None  # when the host first waited for it
@@ -85,12 +81,13 @@ class Read(Event):
     function: str = ""
     source: Launch | None = None  # the earlier launch that made the tensor
     stalled: bool = False  # that launch was still in flight
+    in_closure: bool = False
 
 
 @dataclass(eq=False)
 class Barrier(Event):
-    explicit: bool = True
-    dispatches: bool = False
+    maker: str = "call"  # or "step", "loader" or "optimizer"
+    runs_closures: bool = False
 
 
 @dataclass(eq=False)
@@ -110,16 +107,31 @@ class Pass(Event):
     pending_nodes: int = 0
 
 
+@dataclass(eq=False)
+class Loop:
+    """One run of a loop. Its last `Pass` is the one that finds it exhausted."""
+
+    passes: list[Pass]
+    over_batches: bool
+
+    def holds(self, event: Event) -> bool:
+        return self.passes[0].moment < event.moment < self.passes[-1].moment
+
+
 @dataclass
 class Record:
     work: list[Work] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    uploads: list[int] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
     timers: list[tuple[Clock, Clock]] = field(default_factory=list)
 
     def between(self, first: Event, last: Event) -> list[Event]:
         return [event for event in self.events if first.moment < event.moment < last.moment]
+
+    def loop_around(self, event: Event) -> Loop | None:
+        """The innermost one."""
+        return next((loop for loop in reversed(self.loops) if loop.holds(event)), None)
 
     def work_between(self, first: Event, last: Event) -> list[Work]:
         return [work for work in self.work if first.moment < work.traced < last.moment]

@@ -15,17 +15,30 @@ import os
 import re
 import sys
 import time
+import traceback
 import warnings
 from pathlib import Path
 
 import torch
 import torch_xla
+import torch_xla.core.xla_model as xm
 import torch_xla.debug.metrics as metrics
 import torch_xla.debug.profiler as profiler
 from torch.overrides import TorchFunctionMode
 
 from tests.oracle import probes
-from tests.oracle.record import Barrier, Clock, Launch, Outcomes, Pass, Read, Record, Wait, Work
+from tests.oracle.record import (
+    Barrier,
+    Clock,
+    Launch,
+    Loop,
+    Outcomes,
+    Pass,
+    Read,
+    Record,
+    Wait,
+    Work,
+)
 from tests.oracle.rendering import CLOCK_WRAPPERS
 
 _XLAC = torch_xla._XLAC
@@ -34,6 +47,7 @@ _NODE = re.compile(r" (\w+::\w+)\([^)]*\), scope=op(\d+)")
 _ROOT = re.compile(r" (\w+::\w+)\([^)]*\), scope=op(\d+)[^\n]*ROOT=0")
 _DATA = re.compile(r"xla::device_data[^\n]*ROOT=0")
 _TENSOR = re.compile(r"Tensor: id=(\d+),.*?\n}", re.S)
+_BARRIER_MAKERS = {"step": "with ", "loader": "for ", "optimizer": r"xm\.optimizer_step"}
 
 
 def _rows() -> list[int]:
@@ -44,6 +58,11 @@ def _rows() -> list[int]:
             rows.append(frame.f_lineno)
         frame = frame.f_back
     return rows
+
+
+def _functions() -> set[str]:
+    """The names of all the functions that are running, torch_xla's too."""
+    return {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
 
 
 class _Reading(float):
@@ -64,6 +83,9 @@ class _Recorder(TorchFunctionMode):
         self._device = str(torch_xla.device())
         self._now = self._freed = 0
         self._work: dict[tuple[str, str], Work] = {}
+        self._backward: dict[str, Work] = {}  # one for all the nodes of a scope
+        self._loops: dict[int, Loop] = {}
+        self._loop_entries: dict[int, int] = {}
         self._hashes: set[str] = set()
         self._made_by: dict[int, Launch] = {}
         self._pending: set[Work] = set()
@@ -76,7 +98,8 @@ class _Recorder(TorchFunctionMode):
         return self._now
 
     def _work_in(self, graph: str) -> list[Work]:
-        return [self._work[node] for node in _NODE.findall(graph) if node in self._work]
+        found = (self._work.get(n) or self._backward.get(n[1]) for n in _NODE.findall(graph))
+        return list(dict.fromkeys(filter(None, found)))
 
     def _look(self) -> list[Launch]:
         """Bring the record up to date, and return the launches since the last look."""
@@ -84,7 +107,8 @@ class _Recorder(TorchFunctionMode):
         for graph in self._dump.read().split("## BEGIN_GRAPH")[1:]:
             digest = re.search(r"Graph Hash: (\w+)", graph)[1]
             new = digest not in self._hashes
-            launches.append(Launch(self._tick(), self._work_in(graph), graph.count(" = "), new))
+            nodes = graph.count(" = ")
+            launches.append(Launch(self._tick(), self._work_in(graph), nodes, digest, new))
             self._hashes.add(digest)
             for work in launches[-1].work:
                 work.launches.append(launches[-1])
@@ -99,7 +123,7 @@ class _Recorder(TorchFunctionMode):
         for work in self._pending - pending:
             work.died, work.died_at = self._tick(), self._running
         self._pending, self._pending_tensors = pending, tensors
-        self._pending_nodes = report.count(" = ")
+        self._pending_nodes = sum(graphs[key].count(" = ") for key in tensors)
         self._freed = probes.counter("DestroyXlaTensor")
         return launches
 
@@ -120,11 +144,12 @@ class _Recorder(TorchFunctionMode):
         if isinstance(result, torch.Tensor) and result.is_xla:
             root = _ROOT.search(_XLAC._get_xla_tensors_text([result]))
             if root and root[2] == key and root[1] != "xla::device_data":
-                work = Work(root[1], function.__name__, self._tick())
+                work = Work(root[1], function.__name__, self._tick(), result.dim() == 0)
                 self._work[root.groups()] = work
                 self.record.work.append(work)
-            if function.__name__ == "to":
-                self.record.uploads.append(self._tick())
+        elif function.__name__ == "backward":
+            self._backward[key] = Work("backward", "backward", self._tick())
+            self.record.work.append(self._backward[key])
         launches = self._look()
         if probes.transfers() > transfers:
             source = self._made_by.get(_XLAC._xla_get_tensor_id(args[0]))
@@ -132,6 +157,7 @@ class _Recorder(TorchFunctionMode):
             stalled = source is not None and source.awaited is None
             self._awaited(launches[-1] if launches else source)
             read = Read(self._tick(), _rows()[0], launches, function.__name__, source, stalled)
+            read.in_closure = "_run_step_closures" in _functions()
             self.record.events.append(read)
             if function.__name__ == "__bool__" and read.row in self._outcomes:
                 return next(self._outcomes[read.row])
@@ -147,8 +173,12 @@ class _Recorder(TorchFunctionMode):
         real(*args, wait=wait, **kwargs)
         launches, row = self._look(), _rows()[0]
         self._dispatched(self.record.launches if wait else [])
-        explicit = not self._lines[row - 1].lstrip().startswith("with ")
-        self.record.events.append(Barrier(self._tick(), row, launches, explicit, wait))
+        line = self._lines[row - 1].lstrip()
+        maker = next(
+            (name for name, sign in _BARRIER_MAKERS.items() if re.match(sign, line)), "call"
+        )
+        closures = bool(getattr(xm._get_device_context(), "step_closures", None))
+        self.record.events.append(Barrier(self._tick(), row, launches, maker, closures))
 
     def unlazy(self, real, tensors, *args, **kwargs):
         real(tensors, *args, **kwargs)
@@ -182,8 +212,16 @@ class _Recorder(TorchFunctionMode):
         earlier = self._running if event == "return" else frozenset()
         self._running = earlier | frozenset(_rows())
         if event == "line" and self._lines[frame.f_lineno - 1].lstrip().startswith("for "):
-            self.record.events.append(Pass(self._tick(), frame.f_lineno, [], self._pending_nodes))
+            self._pass(frame.f_lineno, frame.f_lasti)
         return self.trace
+
+    def _pass(self, row: int, instruction: int) -> None:
+        """A loop is entered at one instruction of its line, and comes round to another."""
+        if self._loop_entries.setdefault(row, instruction) == instruction:
+            self._loops[row] = Loop([], over_batches="batches" in self._lines[row - 1])
+            self.record.loops.append(self._loops[row])
+        self.record.events.append(Pass(self._tick(), row, [], self._pending_nodes))
+        self._loops[row].passes.append(self.record.events[-1])
 
 
 @contextlib.contextmanager
@@ -212,14 +250,17 @@ def run(source: str, arguments: list[str], outcomes: Outcomes) -> Record | None:
     except RuntimeError as error:
         if not re.search("is deleted|incompatible size", str(error)):
             raise
-    gc.collect()
-    return None
+        return None
+    finally:
+        gc.collect()  # what a cycle holds would be pending in the next program
+        gc.freeze()  # and the next collection need not walk all of torch
 
 
 def _record(source: str, arguments: list[str], outcomes: Outcomes) -> Record:
     # The runtime may add a process's ordinal to the name, and makes the file at the first launch.
     name = os.environ["XLA_SAVE_TENSORS_FILE"]
-    probes.settle()
+    with contextlib.redirect_stdout(io.StringIO()):
+        probes.settle()  # also runs the closures that the last program left
     if not list(Path(name).parent.glob("*")):
         torch.ones(1, device=torch_xla.device()).cpu()
     (path,) = Path(name).parent.glob("*")
@@ -237,9 +278,11 @@ def _record(source: str, arguments: list[str], outcomes: Outcomes) -> Record:
             _replaced(sys, "argv", ["program", *arguments]),
             contextlib.redirect_stdout(io.StringIO()),
             warnings.catch_warnings(),
+            torch.autograd.set_multithreading_enabled(False),  # a scope is one thread's
             recorder,
         ):
             warnings.simplefilter("ignore", DeprecationWarning)
+            warnings.filterwarnings("ignore", "Converting a tensor with requires_grad")
             sys.settrace(recorder.trace)
             try:
                 exec(compile(source, _FILE, "exec"), names)

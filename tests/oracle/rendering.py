@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tests.oracle.grammar import Block, Body, Line, Program
+from tests.oracle.grammar import Block, Body, Program
 
 MAIN_FILE = "program.py"
 TOOLS_FILE = "tools.py"
 
 _XM = "torch_xla.core.xla_model"
+_PL = "torch_xla.distributed.parallel_loader"
 _API = {
     "clock": "time.perf_counter",
     "matmul": "torch.matmul",
@@ -23,9 +24,29 @@ _API = {
     "mark_step": f"{_XM}.mark_step",
     "wait": f"{_XM}.wait_device_ops",
     "unlazy": f"{_XM}.unlazy",
+    "add_closure": f"{_XM}.add_step_closure",
+    "optimizer_step": f"{_XM}.optimizer_step",
+    "DeviceLoader": f"{_PL}.MpDeviceLoader",
+    "DataLoader": "torch.utils.data.DataLoader",
+    "no_grad": "torch.no_grad",
+    "SGD": "torch.optim.SGD",
+    **{name: f"torch.nn.{name}" for name in ("Module", "Linear", "ReLU", "Sequential")},
 }
-_MODULE_ALIASES = {"time": "tm", "torch": "th", "torch_xla": "lazy", _XM: "model_api"}
-_NAMES = "a b c s device value flags product settle fetch now Stopwatch main".split()  # noqa: SIM905
+_MODULE_ALIASES = {
+    "time": "tm",
+    "torch": "th",
+    "torch_xla": "lazy",
+    _XM: "model_api",
+    _PL: "loader_api",
+    "torch.nn": "layers",
+    "torch.optim": "optim",
+    "torch.utils.data": "data_api",
+}
+_USUAL_ALIASES = {_XM: "xm", _PL: "pl"}
+_NAMES = (
+    *("a", "b", "c", "s", "device", "value", "flags", "product", "settle", "fetch", "now"),
+    *("Stopwatch", "main", "Net", "model", "optimizer", "batches", "batch"),
+)
 _NUMBERED = ("start", "elapsed", "watch", "helper", "moved")
 _STATE = "{a}, {b}, {c}, {s}"
 
@@ -48,6 +69,20 @@ _TOOLS = {
         "    def __exit__(self, *error):",
         "        self.stop()",
     ],
+    "Net": [
+        "class {Net}({Module}):",
+        "    def __init__(self):",
+        "        super().__init__()",
+        "        self.layer = {Linear}(2, 2)",
+        "    def forward(self, inputs):",
+        "        return self.layer(inputs).relu()",
+    ],
+}
+_NETWORKS = {"layers": "{Sequential}({Linear}(2, 2), {ReLU}())", "class": "{Net}()"}
+_UPDATES = {
+    "plain": "{optimizer}.step()",
+    "optimizer_step": "{optimizer_step}({optimizer})",
+    "with barrier": "{optimizer_step}({optimizer}, barrier=True)",
 }
 _SET_UP = [
     "{device} = {get_device}()",
@@ -99,6 +134,15 @@ def _tagged(tag: str, *lines: str) -> list[Text]:
     return [Text(f"{tag}:{index}", line) for index, line in enumerate(lines)]
 
 
+def _globals(program: Program, used: str) -> list[Text]:
+    lines = {
+        "{model}": f"{{model}} = {_NETWORKS[program.network]}.to({{get_device}}())",
+        "{optimizer}": "{optimizer} = {SGD}({model}.parameters(), lr=0.1)",
+        "{batches}": "{batches} = {DataLoader}({ones}(8, 2), batch_size=2)",
+    }
+    return [Text(name, line) for name, line in lines.items() if name in used]
+
+
 def _indented(lines: list[Text]) -> list[Text]:
     return [line.indented() for line in lines] or [Text("", "    pass")]
 
@@ -115,6 +159,7 @@ class _Renderer:
         if program.in_main:
             body = [Text("", "def {main}():"), *_indented(body), Text("", "{main}()")]
         body = self.helpers + body
+        body = _globals(program, "".join(line.code for line in body)) + body
         used = "".join(line.code for line in body + self.moved)
         tools = [
             line
@@ -122,8 +167,9 @@ class _Renderer:
             if f"{{{name}}}" in used
             for line in _tagged(name, *lines)
         ] + self.moved
-        head = [Text("", line) for line in self._imports()]
-        if program.flags:
+        used += "".join(line.code for line in tools)
+        head = [Text("", line) for line in self._imports(used)]
+        if "{flags}" in used:
             body.insert(0, Text("", "{flags} = sys.argv[1:]"))
         if self.style.tools_in_module and tools:
             names = re.findall(r"^(?:def|class) (\{\w+\})", "\n".join(t.code for t in tools), re.M)
@@ -137,19 +183,14 @@ class _Renderer:
         return [
             line
             for index, one in enumerate(body)
-            for line in (self._line if isinstance(one, Line) else self._block)(
-                one, f"{tag}.{index}"
-            )
+            for line in (self._line if isinstance(one, str) else self._block)(one, f"{tag}.{index}")
         ]
 
-    def _line(self, line: Line, tag: str) -> list[Text]:
-        code = line.template
-        for role, matrix in zip("pqr", line.matrices, strict=True):
-            code = code.replace(f"{{{role}}}", f"{{{matrix}}}")
+    def _line(self, code: str, tag: str) -> list[Text]:
         if not self.style.lines_in_helpers or "+=" in code:
             return [Text(tag, code)]
         target, equals, expression = code.rpartition(" = ")
-        used = ", ".join(dict.fromkeys(re.findall(r"\{(?:a|b|c|s|device)\}", expression)))
+        used = ", ".join(dict.fromkeys(re.findall(r"\{(?:a|b|c|s|device|model)\}", expression)))
         call = f"{self._numbered('moved')}({used})"
         self.moved += [
             Text("", f"def {call}:"),
@@ -166,7 +207,20 @@ class _Renderer:
             ending = Text(f"{tag}:return", f"return {_STATE}")
             self.helpers += [Text("", f"def {call}:"), *_indented([*body, ending])]
             return [Text(tag, f"{_STATE} = {call}")]
+        if block.kind == "train":
+            first = (
+                "{optimizer}.zero_grad()",
+                "{s} = {model}({a}.detach()).sum()",
+                "{s}.backward()",
+            )
+            return _tagged(tag, *first) + body + _tagged(f"{tag}:end", _UPDATES[str(block.detail)])
+        if block.kind == "loader" and block.detail == "device":
+            return [Text(tag, "for {a} in {DeviceLoader}({batches}, {device}):"), *_indented(body)]
+        if block.kind == "loader":
+            body.insert(0, Text(f"{tag}:upload", "{a} = {batch}.to({device})"))
         opening = {
+            "loader": "for {batch} in {batches}:",
+            "no_grad": "with {no_grad}():",
             "step": "with {step}():",
             "loop": f"for _ in range({block.detail}):",
             "branch": f'if {{flags}}[{block.detail}] == "on":',
@@ -195,24 +249,28 @@ class _Renderer:
         self.count += 1
         return f"{{{name}{self.count}}}"
 
-    def _imports(self) -> list[str]:
-        return [
-            "import sys",
-            *{
-                "usual": ["import time", "import torch", "import torch_xla", f"import {_XM} as xm"],
-                "dotted": [f"import {module}" for module in _MODULE_ALIASES],
-                "aliased": [f"import {name} as {alias}" for name, alias in _MODULE_ALIASES.items()],
-                "direct": [
-                    "from {} import {} as api_{}".format(*dotted.rsplit(".", 1), word)
-                    for word, dotted in _API.items()
-                ],
-            }[self.style.imports],
-        ]
+    def _imports(self, used: str) -> list[str]:
+        api = {
+            word: dotted.rsplit(".", 1) for word, dotted in _API.items() if f"{{{word}}}" in used
+        }
+        modules = sorted({module for module, _ in api.values()})
+        if self.style.imports == "direct":
+            lines = [f"from {module} import {name} as api_{w}" for w, (module, name) in api.items()]
+        else:
+            aliases = self._aliases()
+            lines = [
+                f"import {module} as {aliases[module]}" if module in aliases else f"import {module}"
+                for module in modules
+            ]
+        return ["import sys", *lines] if "{flags}" in used else lines
+
+    def _aliases(self) -> dict[str, str]:
+        return {"usual": _USUAL_ALIASES, "aliased": _MODULE_ALIASES}.get(self.style.imports, {})
 
     def _spellings(self) -> dict[str, str]:
         own = [*_NAMES, *(f"{name}{n + 1}" for name in _NUMBERED for n in range(self.count))]
         words = {name: f"n{n}" if self.style.renamed else name for n, name in enumerate(own)}
-        aliases = {"usual": {_XM: "xm"}, "aliased": _MODULE_ALIASES}.get(self.style.imports, {})
+        aliases = self._aliases()
         for word, dotted in _API.items():
             module, _, name = dotted.rpartition(".")
             direct = self.style.imports == "direct"

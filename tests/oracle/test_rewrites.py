@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from tests.oracle import grammar, linting
+from tests.oracle import linting, stored
 from tests.oracle.rendering import Style, render
 
 STYLES = {
@@ -23,17 +23,19 @@ STYLES = {
 def found(program, style, folder):
     """Each finding as its code and the statement that it is on, wherever that has moved."""
     rendering = render(program, style)
-    for name in rendering.files:
-        ast.parse(rendering.source(name))
+    sources = {name: rendering.source(name) for name in rendering.files}
+    for source in sources.values():
+        ast.parse(source)
     return {
-        (rendering.tag(name, row), code) for name, row, code in linting.findings(rendering, folder)
+        (rendering.tag(name, row), code) for name, row, code in linting.findings(sources, folder)
     }
 
 
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("originals").resolve()
-    findings = {program: found(program, Style(), folder) for program in grammar.sample(120, 1)}
+    programs = stored.read_programs()[:100]
+    findings = {program: found(program, Style(), folder) for program in programs}
     assert sum(map(bool, findings.values())) > len(findings) / 3
     return findings
 

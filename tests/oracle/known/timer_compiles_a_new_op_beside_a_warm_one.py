@@ -1,0 +1,16 @@
+import time
+
+import torch
+import torch_xla
+import torch_xla.core.xla_model as xm
+
+device = torch_xla.device()
+x = torch.ones(2, 2).to(device)
+y = x @ x
+torch_xla.sync()
+xm.wait_device_ops()
+start = time.perf_counter()  # missed XLA105
+y = (x @ x).sum()
+torch_xla.sync()
+xm.wait_device_ops()
+print(time.perf_counter() - start)
