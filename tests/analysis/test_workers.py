@@ -1,5 +1,6 @@
 """A large project is analysed in several processes, with the findings of one."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -41,14 +42,27 @@ def test_a_few_items_get_no_process():
     assert list(in_parallel(str, range(20), 2)) == []
 
 
+def test_many_items_are_all_done_in_order_by_other_processes():
+    done = list(in_parallel(lambda number: (number**2, os.getpid()), ITEMS, 2))
+    assert [(number, square) for number, (square, _) in done] == [(n, n**2) for n in ITEMS]
+    assert os.getpid() not in {pid for _, (_, pid) in done}
+
+
 def test_a_worker_that_dies_leaves_the_rest_to_the_caller():
+    halfway = multiprocessing.get_context("fork").Semaphore(0)
+
     def square(number):
         if number == 100:
+            halfway.acquire(timeout=60)
             os.kill(os.getpid(), signal.SIGKILL)
         return number**2
 
-    done = list(in_parallel(square, ITEMS, 2))
-    assert len(done) <= 100
+    done = []
+    for number, result in in_parallel(square, ITEMS, 2):
+        done.append((number, result))
+        if number == 50:
+            halfway.release()
+    assert 50 < len(done) <= 100
     assert done == [(number, number**2) for number in range(len(done))]
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import time
 from pathlib import Path
 
@@ -42,10 +43,22 @@ BASELINE = [
     '{"path": "a", "code": "X", "scope": "", "statement": "", "neighbours": ""}',
     *("]}", "null", "1e999", '"path"'),
 ]
+ODD_CHARACTERS = "\0\x1b\x85\xa0é\u2028\ufeff\U0001f600"
 
 
 def soup(words):
     return st.lists(st.sampled_from(words) | st.characters(codec="utf-8"), max_size=20).map("".join)
+
+
+def fixed_sample(words):
+    """The same texts with any release of Hypothesis or Python, so that neither can fail CI."""
+    chance, pieces = random.Random(0), [*words, *ODD_CHARACTERS]
+
+    def below(count):
+        return int(chance.random() * count)
+
+    for _ in range(300):
+        yield "".join(pieces[below(len(pieces))] for _ in range(below(12)))
 
 
 def check_suppressions(text):
@@ -94,7 +107,8 @@ PARSERS = {
 def test_any_input(parser, pytestconfig):
     """A seeded sample, and then random ones for as long as `--fuzz` asks."""
     check, words = PARSERS[parser]
-    given(soup(words))(check)()
+    for text in fixed_sample(words):
+        check(text)
     end = time.monotonic() + pytestconfig.getoption("fuzz")
     while time.monotonic() < end:
         hypothesis_settings(derandomize=False, max_examples=2000)(given(soup(words))(check))()
