@@ -1,0 +1,184 @@
+"""Each guess from a name: a name that sets it off, and one that does not."""
+
+from typing import NamedTuple
+
+import pytest
+
+import xlalint
+
+SET_UP = """\
+import sys, time, torch, torch_xla, elsewhere
+import torch_xla.core.xla_model as xm
+from accelerate import Accelerator
+args = elsewhere.Settings()
+device = torch_xla.device()
+x = torch.randn(64, 64).to(device)
+"""
+SETTLE = "torch_xla.sync(); xm.wait_device_ops()"
+WARM = f"y = x @ x; {SETTLE}\n"
+
+
+def timed(code):
+    return f"{WARM}start = time.time()\n{code}\nprint(time.time() - start)"
+
+
+class Guess(NamedTuple):
+    """`NAME` stands for either name in the program. The codes are those that each gives."""
+
+    function: str
+    program: str
+    telling: str
+    with_telling: str
+    neutral: str
+    with_neutral: str
+
+
+GUESSES = [
+    Guess(
+        "flag_value",
+        timed(f"y = x @ x\nif not args.NAME:\n    {SETTLE}"),
+        *("use_tpu", "XLA101", "verbose", ""),
+    ),
+    Guess(
+        "flag_value",
+        timed(f"y = x @ x\nif args.NAME:\n    {SETTLE}"),
+        *("use_cuda", "XLA101", "verbose", ""),
+    ),
+    Guess(
+        "flag_value",
+        timed(f"y = x @ x\nif args.NAME is None:\n    {SETTLE}"),
+        *("tpu_cores", "XLA101", "output", ""),
+    ),
+    Guess(
+        "is_this_device",
+        timed(f"y = x @ x\nif args.target == 'NAME':\n    {SETTLE}"),
+        *("gpu", "XLA101", "fast", ""),
+    ),
+    Guess(
+        "is_this_device",
+        timed(f"y = x @ x\nif args.target != 'NAME':\n    {SETTLE}"),
+        *("trainium", "XLA101", "fast", ""),
+    ),
+    Guess(
+        "is_rank",
+        "for _ in range(9):\n    y = x @ x\n    torch_xla.sync()\n"
+        "    if args.NAME == 0:\n        print(y)",
+        *("local_rank", "XLA204", "level", ""),
+    ),
+    Guess(
+        "is_dtype",
+        "def f(NAME):\n    y = torch.ones(9).to(NAME) * 2\n    print(y)\n    xm.mark_step()",
+        *("weight_dtype", "", "target", "XLA201"),
+    ),
+    Guess(
+        "is_loader",
+        "def f(NAME):\n    for batch in Accelerator().prepare(NAME):\n        print(batch * 2)",
+        *("train_loader", "XLA201", "things", ""),
+    ),
+    Guess(
+        "may_be_batches",
+        "for _ in range(9):\n    y = x @ x\n    for _ in args.NAME:\n        pass\n"
+        "    print(y)\n    torch_xla.sync()",
+        *("batches", "XLA204", "colours", "XLA201"),
+    ),
+    Guess("is_network", timed("y = args.NAME(x)"), "encoder", "XLA101", "helper", ""),
+    Guess("is_computation", timed("y = elsewhere.NAME(x)"), "dice_loss", "XLA101", "run", ""),
+    Guess(
+        "is_bookkeeping",
+        timed("y = x @ x\nelsewhere.NAME()"),
+        *("get_world_size", "XLA101", "finish", ""),
+    ),
+    Guess(
+        "kind_of_object",
+        timed("y = x @ x\nargs.NAME.advance()"),
+        *("lr_scheduler", "XLA101", "engine", ""),
+    ),
+    Guess(
+        "kind_of_object",
+        "args.NAME.info(x @ x)",
+        *("logger", "XLA201", "engine", ""),
+    ),
+    Guess(
+        "kind_of_object",
+        "for _ in range(9):\n    (x @ x).sum().backward()\n    args.NAME.step()",
+        *("optimizer", "XLA304", "engine", ""),
+    ),
+    Guess(
+        "kind_of_object",
+        "print(args.NAME.scale(x @ x))",
+        *("scaler", "XLA201", "engine", ""),
+    ),
+    Guess(
+        "says_installed",
+        "def f(target, NAME):\n    print(torch.ones(9).to(target) * 2)\n"
+        "    if NAME:\n        xm.mark_step()",
+        *("has_xla", "", "wanted", "XLA201"),
+    ),
+    Guess(
+        "times_the_host",
+        f"{WARM}start = time.time()\ny = x @ x\nNAME = time.time() - start",
+        *("trace_time", "", "seconds", "XLA101"),
+    ),
+    Guess(
+        "times_a_first_run",
+        f"start = time.time()\n{WARM}NAME = time.time() - start",
+        *("first_call", "", "seconds", "XLA105"),
+    ),
+    Guess(
+        "times_execution",
+        f"y = x @ x\nstart = time.time()\n{SETTLE}\nNAME = time.time() - start",
+        *("execution_time", "", "seconds", "XLA104"),
+    ),
+    Guess(
+        "times_a_whole_run",
+        f"start = time.time()\nfor _ in range(9):\n    {WARM}NAME = time.time() - start",
+        *("total_time", "", "seconds", "XLA105"),
+    ),
+    Guess(
+        "says_finished",
+        "net = torch.nn.Linear(64, 64).to(device)\nsgd = torch.optim.SGD(net.parameters())\n"
+        "start = time.time()\nfor _ in range(9):\n    net(x).sum().backward()\n    sgd.step()\n"
+        f"    {SETTLE}\nprint('NAME', time.time() - start)",
+        *("it took", "", "seconds", "XLA105"),
+    ),
+]
+# In these, the name is met before the program has asked for the device.
+EARLY_GUESSES = [
+    Guess(
+        "is_overridden_default",
+        "import torch, torch_xla\nclass Config:\n    NAME = False\n"
+        "if Config.NAME:\n    print(torch.ones(9).to(torch_xla.device()) * 2)",
+        *("use_tpu", "XLA201", "debug", ""),
+    ),
+    Guess(
+        "is_overridden_default",
+        "import torch, torch_xla\nclass Config:\n    NAME = 'cuda'\n"
+        "if Config.NAME != 'cuda':\n    print(torch.ones(9).to(torch_xla.device()) * 2)",
+        *("device", "XLA201", "label", ""),
+    ),
+    Guess(
+        "is_set_up_method",
+        "import torch, torch_xla\nclass Test:\n    def NAME(self):\n"
+        "        self.x = torch.ones(9).to(torch_xla.device())\n"
+        "    def test(self):\n        print(self.x * 2)",
+        *("setUp", "XLA201", "prepare", ""),
+    ),
+]
+ALL = [one._replace(program=SET_UP + one.program) for one in GUESSES] + EARLY_GUESSES
+
+
+def written(guess, name, folder):
+    (folder / ".git").mkdir(exist_ok=True)
+    (folder / "script.py").write_text(guess.program.replace("NAME", name) + "\n")
+    return folder / "script.py"
+
+
+def codes(path):
+    return " ".join(finding.code for finding in xlalint.lint(path, isolated=True))
+
+
+@pytest.mark.parametrize("guess", ALL, ids=lambda guess: f"{guess.function}-{guess.telling}")
+def test_the_name_decides_the_findings(guess, tmp_path):
+    assert guess.with_telling != guess.with_neutral
+    assert codes(written(guess, guess.telling, tmp_path)) == guess.with_telling
+    assert codes(written(guess, guess.neutral, tmp_path)) == guess.with_neutral
