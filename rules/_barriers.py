@@ -21,7 +21,7 @@ def on_every_visit(
     for site, barriers in visits.items():
         if all(map(is_needless, barriers)):
             yield report(barriers[0])
-        elif any(not call.is_root for barrier in barriers for call in barrier.place.calls):
+        elif any(not call.is_synthetic for barrier in barriers for call in barrier.place.calls):
             yield Veto(site)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xlalint.analysis.facts import Weight, Work
+from xlalint.analysis.facts import Op, Weight
 from xlalint.analysis.places import Call, Place
 from xlalint.rule import Role
 from xlalint.source.tree import Site
@@ -14,12 +14,12 @@ Related = list[tuple[Site, str]]
 _MAX_CALLERS = 3
 
 
-def main_work(work: Sequence[Work]) -> Work:
+def main_work(work: Sequence[Op]) -> Op:
     """The piece to point at: the first heavy one, or else the last."""
     return next((one for one in work if one.weight is Weight.HEAVY), work[-1])
 
 
-def traced_at(work: Work, seen_from: Place) -> Site:
+def traced_at(work: Op, seen_from: Place) -> Site:
     """The line that traced it, in the code that it shares with the finding."""
     return work.place.seen_by(seen_from)
 
@@ -36,4 +36,4 @@ def call_probes(place: Place) -> dict[str, Site]:
 
 
 def _written(calls: Sequence[Call]) -> list[Site]:
-    return [call.site for call in calls if not call.implicit and not call.is_root]
+    return [call.site for call in calls if not call.implicit and not call.is_synthetic]

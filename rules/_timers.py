@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from xlalint.analysis.facts import Facts, Timer, Weight, Work
-from xlalint.analysis.places import Loop, Over
+from xlalint.analysis.facts import Facts, Op, Timer, Weight
+from xlalint.analysis.places import Loop, LoopKind
 from xlalint.models import vocabulary
 from xlalint.rule import Role
 from xlalint.source.tree import Site
@@ -25,7 +25,7 @@ def device_timers(facts: Facts) -> Iterator[Timer]:
             yield timer
 
 
-def missed(timer: Timer, unfinished: Sequence[Work]) -> Sequence[Work]:
+def missed(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
     """The unfinished work that makes the number wrong.
 
     Over a loop with barriers that waits now and then, the host cannot be far ahead of the device.
@@ -37,14 +37,15 @@ def missed(timer: Timer, unfinished: Sequence[Work]) -> Sequence[Work]:
     ]
     # Once a device loader's queue is full, the time from one step to the next is true.
     step = timer.step
-    if step and step.loop.over is Over.DEVICE_LOADER and timer.start.clock.step is not step:
+    if step and step.loop.over is LoopKind.DEVICE_LOADER and timer.start.clock.step is not step:
         paced.append(step.loop)
     if not paced:
         return unfinished
     return [
         work
         for work in unfinished
-        if work.weight is Weight.HEAVY and not any(one.loop in paced for one in work.place.passes)
+        if work.weight is Weight.HEAVY
+        and not any(one.loop in paced for one in work.place.iterations)
     ]
 
 
@@ -53,7 +54,7 @@ def is_benchmark(timer: Timer) -> bool:
     steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
     if timer.sets_up or _is_logged_each_step(timer, steps):
         return False
-    over_data = [loop for loop in steps if loop.over is not Over.COUNT or loop.uploads]
+    over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.uploads]
     if any(loop.trains for loop in over_data) or any(loop.inner_training for loop in steps):
         return False
     if (
@@ -67,15 +68,15 @@ def is_benchmark(timer: Timer) -> bool:
 
 def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
     step = timer.step
-    if not step or not any(step in place.passes for place in timer.shown):
+    if not step or not any(step in place.iterations for place in timer.shown):
         return False
     # A loop over settings, each with its own repeats, is a row of benchmarks.
-    repeats = any(loop.over is Over.COUNT and loop is not step.loop for loop in inner)
-    over_settings = step.loop.over is not Over.COUNT or step.loop.places_network
+    repeats = any(loop.over is LoopKind.COUNT and loop is not step.loop for loop in inner)
+    over_settings = step.loop.over is not LoopKind.COUNT or step.loop.places_network
     return not (repeats and over_settings) or step.loop.inner_training
 
 
-def probes(timer: Timer, work: Sequence[Work]) -> dict[str, Site]:
+def probes(timer: Timer, work: Sequence[Op]) -> dict[str, Site]:
     return {
         Role.START_CLOCK: timer.start.clock.site,
         Role.STOP_CLOCK: timer.stop.clock.site,
@@ -86,7 +87,7 @@ def probes(timer: Timer, work: Sequence[Work]) -> dict[str, Site]:
     }
 
 
-def evidence_at_stop(timer: Timer, work: Sequence[Work], text: str) -> Related:
+def evidence_at_stop(timer: Timer, work: Sequence[Op], text: str) -> Related:
     return [
         (timer.start.site, "the timer starts"),
         (traced_at(main_work(work), timer.stop.clock), text),
@@ -94,7 +95,7 @@ def evidence_at_stop(timer: Timer, work: Sequence[Work], text: str) -> Related:
     ]
 
 
-def evidence_in_flight(timer: Timer, work: Sequence[Work], launch_text: str) -> Related:
+def evidence_in_flight(timer: Timer, work: Sequence[Op], launch_text: str) -> Related:
     related = evidence_at_stop(timer, work, "traced here")
     if timer.launched_by:
         related.insert(1, (timer.launched_by.seen_by(timer.stop.clock), launch_text))

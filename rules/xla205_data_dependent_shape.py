@@ -49,7 +49,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint.analysis.facts import Facts, Read, ReadKind
-from xlalint.analysis.places import Pass
+from xlalint.analysis.places import Iteration
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, rule
 
@@ -78,6 +78,6 @@ def check(facts: Facts) -> Iterator[Report]:
             )
 
 
-def _recurs(read: Read, step: Pass) -> bool:
+def _recurs(read: Read, step: Iteration) -> bool:
     """A look at the first batch, or at every hundredth, leaves the steps alone."""
     return read.made_at > step.loop.began and not read.place.in_few(step)

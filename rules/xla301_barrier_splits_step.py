@@ -54,7 +54,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from xlalint import fix
-from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Weight, Work, are_bare_ops
+from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Op, Weight, are_bare_ops
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
@@ -83,14 +83,14 @@ def _warms_up(facts: Facts, barrier: Barrier) -> bool:
     )
 
 
-def _second_part(first: Barrier, second: Barrier) -> list[Work]:
+def _second_part(first: Barrier, second: Barrier) -> list[Op]:
     return [work for work in second.launches if not work.place.excludes(first.place)]
 
 
 def _same_step(first: Barrier, second: Barrier) -> bool:
     if ends_pass_of_loader(first, second):
-        return first.place.step is first.place.passes[-1]
-    if first.place.passes != second.place.passes or second.kind is BarrierKind.LOADER:
+        return first.place.step is first.place.iterations[-1]
+    if first.place.iterations != second.place.iterations or second.kind is BarrierKind.LOADER:
         return False
     if first.place.step:
         return not all(
@@ -110,7 +110,7 @@ def _same_step(first: Barrier, second: Barrier) -> bool:
     return second.builds_on_previous and bool(heavy) and not is_repeated
 
 
-def _kinds(work: Iterable[Work]) -> set[object]:
+def _kinds(work: Iterable[Op]) -> set[object]:
     return {(one.op, one.network) for one in work}
 
 

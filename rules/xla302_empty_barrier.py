@@ -71,7 +71,7 @@ def _is_empty(barrier: Barrier) -> bool:
     if previous is None:
         return False
     # Before a clock it is a fair precaution, unless it merely doubles the other barrier.
-    in_a_row = barrier.place.passes == previous.place.passes and not previous.needed
+    in_a_row = barrier.place.iterations == previous.place.iterations and not previous.needed
     doubles = in_a_row and previous.kind is BarrierKind.EXPLICIT and not barrier.awaited
     if barrier.timed and not doubles:
         return False

@@ -58,7 +58,7 @@ from collections.abc import Iterator
 
 from xlalint import fix
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.places import Loop, Over, Place
+from xlalint.analysis.places import Loop, LoopKind, Place
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Role, rule
 
@@ -100,7 +100,7 @@ def _growth(loop: Loop) -> tuple[Place, str] | None:
 
 
 def _is_step_loop(loop: Loop, is_timed: bool) -> bool:
-    if loop.over not in (Over.COUNT, Over.DATA) or loop.trips == 1:
+    if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.trips == 1:
         return False
     if loop.has_barrier or loop.unsure or loop.in_network or loop.place.implicit:
         return False
@@ -112,7 +112,7 @@ def _is_step_loop(loop: Loop, is_timed: bool) -> bool:
     )
     if loop.trains and loop.backpropagates:
         in_a_step = any(
-            outer.own_barrier and (outer.trains or outer.over is not Over.COUNT)
+            outer.own_barrier and (outer.trains or outer.over is not LoopKind.COUNT)
             for outer in loop.outer
         )
         return loop.uploads or not in_a_step
@@ -122,5 +122,5 @@ def _is_step_loop(loop: Loop, is_timed: bool) -> bool:
     if loop.read or loop.runs_network or (loop.uploads and loop.carries):
         return True
     # Bare ops in a loop are often just a way to write down one large computation.
-    stands_alone = loop.at_top_level and loop.over is Over.COUNT and not is_timed
+    stands_alone = loop.at_top_level and loop.over is LoopKind.COUNT and not is_timed
     return stands_alone or (loop.trips or 0) >= _LONG_COMPUTATION

@@ -50,15 +50,15 @@ class Edit:
     content: str
 
 
-Definition = tuple[Path, str]  # a file, and the dotted name of a function or class in it
+QualifiedName = tuple[Path, str]  # a file, and the dotted name of a function or class in it
 
 
 @dataclass(frozen=True)
 class Callers:
     """Private: the ways into the edited code that one entry file's analysis has judged."""
 
-    called: frozenset[Definition] = frozenset()
-    uncalled: frozenset[Definition] = frozenset()  # walked with unknown arguments
+    called: frozenset[QualifiedName] = frozenset()
+    uncalled: frozenset[QualifiedName] = frozenset()  # walked with unknown arguments
     from_top_level: bool = True
     examined: frozenset[Path] | None = None  # None if the edit suits any caller
 

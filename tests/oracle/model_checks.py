@@ -34,7 +34,7 @@ Check = Callable[["Entry"], None]
 CHECKS: dict[Effect, Check] = {}
 _GIVEN_NOTHING = {
     *(Effect.DATA, Effect.HOST, Effect.RANK, Effect.CONSTANT, Effect.MAKE, Effect.OBSERVE),
-    *(Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.BARRIER, Effect.WAIT, Effect.GRAD_MODE),
+    *(Effect.DEVICE, Effect.DEVICES, Effect.BARRIER, Effect.WAIT, Effect.GRAD_MODE),
     *(Effect.NETWORK, Effect.NETWORK_LIST),
 }
 
@@ -202,7 +202,7 @@ def _moves(entry: Entry) -> None:
     assert bool(entry.counts()[2]) == entry.has(Trait.TO_HOST) and is_pending(entry.bystander)
 
 
-@checks(Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.NAMED_DEVICE)
+@checks(Effect.DEVICE, Effect.DEVICES, Effect.NAMED_DEVICE)
 def _gives_the_device(entry: Entry) -> None:
     assert {torch.device(one).type for one in tree_leaves(entry.call())} == {"xla"}
     entry.assert_quiet()

@@ -7,20 +7,20 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import libcst as cst
 
-from xlalint.analysis.facts import BarrierKind, ReadKind, Shape, Weight, Work
-from xlalint.analysis.history import Draw, Update
+from xlalint.analysis.facts import BarrierKind, Op, ReadKind, Shape, Weight
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.store import Cell
-from xlalint.analysis.values import (
+from xlalint.analysis.state.history import Draw, Update
+from xlalint.analysis.state.store import Cell
+from xlalint.analysis.state.values import (
     Lineage,
     Network,
     Tensor,
     Unknown,
     Value,
+    device_tensors,
     host_tensor,
-    is_inert,
+    is_host_data,
     within,
-    xla_tensors,
 )
 
 _TEMPORARIES = (cst.Call, cst.Comparison, cst.BinaryOperation)
@@ -28,7 +28,7 @@ _COPYING = (ReadKind.COPY, ReadKind.SHOW, ReadKind.CHECKPOINT)
 
 
 def new_tensor(m: Machine, lineage: Lineage, shape: Shape | None = None) -> Tensor:
-    m.touch_xla()
+    m.note_device_use()
     m.timeline.has_tensors = True
     return Tensor(True, Cell(lineage, Lineage.__or__), m.timeline.now, shape)
 
@@ -45,13 +45,13 @@ def trace(
     network: Network | None = None,
 ) -> Tensor:
     """`may_view` says that the result could share its storage with an input."""
-    vague = bool(inputs) and all(tensor.vague for tensor in inputs)
+    from_unknown = bool(inputs) and all(tensor.from_unknown for tensor in inputs)
     shapes = tuple(tensor.shape for tensor in inputs[:2])
-    work = Work(m.place(node), weight, op, shapes, bool(network or m.networks_running))
-    if network and network.on_xla.value:
-        work.network = network.on_xla  # its parts share this cell
-    tensor = new_tensor(m, m.timeline.trace(work, inputs, vague=vague), shape)
-    tensor.vague = vague
+    work = Op(m.place(node), weight, op, shapes, bool(network or m.networks_running))
+    if network and network.on_device.value:
+        work.network = network.on_device  # its parts share this cell
+    tensor = new_tensor(m, m.timeline.trace(work, inputs, from_unknown=from_unknown), shape)
+    tensor.from_unknown = from_unknown
     tensor.unshared = not (may_view and inputs)
     for given in inputs if may_view else ():
         given.unshared = False
@@ -70,7 +70,7 @@ def compute(
     may_view: bool = False,
 ) -> Value:
     """An op on whatever it is given: traced if any of that is on XLA."""
-    inputs = xla_tensors(*operands)
+    inputs = device_tensors(*operands)
     if inputs:
         weight = _weight_of(inputs, heavy=heavy)
         shape = () if scalar or weight is Weight.SCALAR else None
@@ -78,7 +78,7 @@ def compute(
         result.boolean = boolean
         return result
     parts = [part for operand in operands for part in within(operand)]
-    if any(type(part) is Tensor for part in parts) or all(map(is_inert, parts)):
+    if any(type(part) is Tensor for part in parts) or all(map(is_host_data, parts)):
         return host_tensor(boolean=boolean)
     m.timeline.stir()
     return Unknown()
@@ -86,7 +86,7 @@ def compute(
 
 def update(m: Machine, node: cst.CSTNode, target: Tensor, result: Value) -> Tensor:
     """An in-place op. Views are not followed, so one may keep this work alive unseen."""
-    if isinstance(result, Tensor) and result.on_xla and target.on_xla:
+    if isinstance(result, Tensor) and result.on_device and target.on_device:
         lineage = result.lineage.value
         m.history.events.append(Update(target))
         m.store.set(target.shared or target.lineage, lineage)
@@ -94,38 +94,38 @@ def update(m: Machine, node: cst.CSTNode, target: Tensor, result: Value) -> Tens
             m.timeline.liveness.escaped |= lineage.graph
         if target.shared is m.timeline.weights:
             note_training(m, node)
-            if work := m.timeline.ledger.last(lineage.own):
+            if work := m.timeline.ops.last(lineage.own):
                 work.updates_weights = True
         target.made_at = result.made_at
-        target.vague &= result.vague
+        target.from_unknown &= result.from_unknown
     return target
 
 
 def upload(m: Machine, like: Tensor | None = None) -> Tensor:
     """With nothing to go by, it could be any container of tensors, or a network."""
     m.timeline.note_upload()
-    for one in m.passes:
+    for one in m.iterations:
         one.loop.uploads = True
     tensor = new_tensor(m, Lineage(), like.shape if like else None)
     if tensor.shape == ():  # a single number may be left in the graph, as a constant
         tensor = trace(m, m.frame.statement, "constant", [], Weight.FILL, ())
     tensor.boolean = bool(like and like.boolean)
-    tensor.bundle = like is None or like.bundle
-    tensor.unshared = not tensor.bundle
+    tensor.maybe_container = like is None or like.maybe_container
+    tensor.unshared = not tensor.maybe_container
     return tensor
 
 
 def batch(m: Machine) -> Tensor:
     """What a device loader yields: it was uploaded before the loader's barrier."""
     tensor = new_tensor(m, Lineage())
-    tensor.made_at, tensor.bundle = m.timeline.tick(), True
+    tensor.made_at, tensor.maybe_container = m.timeline.tick(), True
     return tensor
 
 
 def draw(m: Machine, node: cst.CSTNode) -> None:
     """Random numbers made on the device depend on a seed that each draw advances."""
     may_draw(m)
-    for one in m.passes:
+    for one in m.iterations:
         one.loop.draws = one.loop.draws or m.place(node)
 
 
@@ -135,7 +135,7 @@ def may_draw(m: Machine) -> None:
 
 def keep(m: Machine, values: Iterable[Value]) -> None:
     """Something out of sight may hold on to these."""
-    tensors = xla_tensors(*values)
+    tensors = device_tensors(*values)
     m.timeline.liveness.escaped |= m.timeline.graph(tensors)
     for tensor in tensors:
         tensor.unshared = False
@@ -145,10 +145,10 @@ def release(m: Machine, node: cst.CSTNode, value: Value, survivor: Value | None 
     """A statement lets go of a value, though not of what the survivor is made from."""
     if not m.timeline.pending:
         return
-    for tensor in xla_tensors(value):
+    for tensor in device_tensors(value):
         graph = m.timeline.graph([tensor])
         if graph and survivor is not None:
-            graph &= ~m.timeline.graph(xla_tensors(survivor))
+            graph &= ~m.timeline.graph(device_tensors(survivor))
         if graph:
             m.timeline.liveness.drop(m.place(node), tensor.lineage.value.own, graph)
 
@@ -160,7 +160,7 @@ def read(
     kind: ReadKind,
     operand: cst.CSTNode | None = None,
 ) -> None:
-    for tensor in xla_tensors(value):
+    for tensor in device_tensors(value):
         site = m.site(operand) if operand else None
         # `format` takes a single number's value, as `.item()` does, where `str` copies the tensor.
         is_formatted = kind is ReadKind.SHOW and isinstance(node, cst.FormattedString)
@@ -173,12 +173,12 @@ def read(
         if not copies and isinstance(operand, _TEMPORARIES):
             release(m, node, tensor)
         # A closure runs after the launch, which is the whole point of one.
-        if not m.closures_running and not tensor.vague:
+        if not m.closures_running and not tensor.from_unknown:
             m.facts.reads.append(fact)
 
 
 def barrier(m: Machine, node: cst.CSTNode, kind: BarrierKind, *, dispatches: bool = False) -> None:
-    m.touch_xla()
+    m.note_device_use()
     m.note_runtime_use()
     fact = m.timeline.barrier(m.place(node), kind, dispatches=dispatches)
     if m.closures.value:
@@ -194,7 +194,7 @@ def run_closures(m: Machine, node: cst.CSTNode) -> None:
     m.closures_running += 1
     for closure in closures:
         mark = m.store.mark()
-        waited = [(one.loop, one.loop.waits) for one in m.passes]
+        waited = [(one.loop, one.loop.waits) for one in m.iterations]
         m.call(closure.function, closure.arguments, node)
         if not closure.on_main_thread:
             m.store.undo(mark)
@@ -208,7 +208,7 @@ def blur(m: Machine, node: cst.CSTNode, given: Iterable[Value] = ()) -> None:
     given = list(given)
     keep(m, given)
     could_warm_up = m.xla_events > 0 and any(
-        not isinstance(part, Unknown) and not is_inert(part)
+        not isinstance(part, Unknown) and not is_host_data(part)
         for value in given
         for part in within(value)
     )
@@ -219,7 +219,7 @@ def blur(m: Machine, node: cst.CSTNode, given: Iterable[Value] = ()) -> None:
 
 def note_training(m: Machine, node: cst.CSTNode) -> None:
     place = m.place(node)
-    for one in m.passes:
+    for one in m.iterations:
         if one is place.step:
             one.loop.trains = one.loop.trains or place
         else:
@@ -228,8 +228,8 @@ def note_training(m: Machine, node: cst.CSTNode) -> None:
 
 def note_collected(m: Machine, node: cst.CSTNode, value: Value, container_made_at: int) -> None:
     """A container from outside a loop gains a pending tensor in each pass."""
-    if m.passes and m.timeline.graph(xla_tensors(value)) & m.timeline.ledger.computed:
-        for one in m.passes:
+    if m.iterations and m.timeline.graph(device_tensors(value)) & m.timeline.ops.computed:
+        for one in m.iterations:
             if one.loop.began > container_made_at:
                 one.loop.collects = one.loop.collects or m.place(node)
 
@@ -243,7 +243,7 @@ def shared_tensor(m: Machine, state: Cell[Lineage]) -> Tensor:
 
 def part_of(m: Machine, node: cst.CSTNode, whole: Tensor) -> Tensor:
     part = trace(m, node, "part", [whole], Weight.VIEW)
-    part.bundle = whole.bundle
+    part.maybe_container = whole.maybe_container
     return part
 
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-from xlalint.analysis.places import Loop, Pass, Place
+from xlalint.analysis.places import Iteration, Loop, Place
 from xlalint.runtimes.torch.table import FORWARD
 from xlalint.source.tree import ParsedFile, Site
 
 if TYPE_CHECKING:
-    from xlalint.analysis.history import History
+    from xlalint.analysis.state.history import History
 
 Shape = tuple[int | None, ...]
 FEW_OPS = 12
@@ -34,7 +34,7 @@ class Weight(Enum):
 
 
 @dataclass(eq=False, slots=True)
-class Work:
+class Op:
     """One traced op. Two ops compile to the same thing if `op` and `shapes` agree."""
 
     place: Place
@@ -45,7 +45,7 @@ class Work:
     network: object = None  # which one, if it is a whole run of one whose code is not followed
     updates_weights: bool = False
 
-    def matches(self, other: Work) -> bool:
+    def matches(self, other: Op) -> bool:
         is_bare = self.weight is Weight.LIGHT and not self.in_network
         if is_bare and len(self.shapes) != len(other.shapes):
             return False  # as `x + 1` and `x + y`
@@ -56,7 +56,7 @@ class Work:
         )
 
 
-def are_bare_ops(work: Sequence[Work], end: Place) -> bool:
+def are_bare_ops(work: Sequence[Op], end: Place) -> bool:
     """Whether it is a few ops in a row, as in a micro-benchmark, with no network or option."""
     return len(work) <= FEW_OPS and not any(
         one.in_network or one.updates_weights or not one.place.always_follows(end) for one in work
@@ -78,7 +78,7 @@ class Read:
     place: Place
     kind: ReadKind
     operand: Site | None
-    pending: Work | None  # the last computed work that this read has to run
+    pending: Op | None  # the last computed work that this read has to run
     launched_by: Barrier | None  # the latest barrier, if it left this tensor in flight
     made_at: int  # when the tensor was made, in `Timeline.now`
     discarded: bool = False  # read only to force the work
@@ -96,16 +96,16 @@ class BarrierKind(Enum):
 class Barrier:
     place: Place
     kind: BarrierKind
-    launches: Sequence[Work] = ()  # computed work only
+    launches: Sequence[Op] = ()  # computed work only
     previous: Barrier | None = None  # set if nothing that was traced since that one is pending
-    missed: Sequence[Work] = ()  # traced since then, and read or dropped before this one
+    missed: Sequence[Op] = ()  # traced since then, and read or dropped before this one
     may_launch: bool = False
     dispatches: bool = False  # `wait=True`
     builds_on_previous: bool = False  # its work uses what the barrier before it launched
     ends_set_up: bool = False  # it is the first, or data was uploaded since the one before
     callers_known: bool = True
     made_at: int = 0  # in `Timeline.now`
-    next_work: int = 0  # in the ledger
+    next_op: int = 0  # in the ledger
     followers: list[Barrier | None] = field(default_factory=list)  # on each path; None for the end
     needed: bool = False  # by a wait, a read, a clock, a profiler span or an unresolved call
     awaited: bool = False
@@ -123,7 +123,7 @@ class Endpoint:
 @dataclass(eq=False, slots=True)
 class Drop:
     place: Place
-    work: Sequence[Work]
+    work: Sequence[Op]
 
     @property
     def is_bare(self) -> bool:
@@ -141,14 +141,14 @@ class Timer:
 
     start: Endpoint
     stop: Endpoint
-    work: Sequence[Work]  # computed in the region
-    pending: Sequence[Work]  # the part of it that has not been launched at the stop
-    in_flight: Sequence[Work]
+    work: Sequence[Op]  # computed in the region
+    pending: Sequence[Op]  # the part of it that has not been launched at the stop
+    in_flight: Sequence[Op]
     launched_by: Place | None
     only_dispatched: bool  # all that is in flight was "waited for" with `wait=True`
     dropped: Sequence[Drop]
-    earlier: Sequence[Work]  # from before the start, and paid for in the region
-    cold: Sequence[Work]  # run in the region for the first time
+    earlier: Sequence[Op]  # from before the start, and paid for in the region
+    cold: Sequence[Op]  # run in the region for the first time
     loops: Sequence[Loop]  # that the region holds more than part of one pass of
     is_micro: bool  # it holds a few bare ops, so that each one is what it times
     sets_up: bool  # a network is moved to the device in the region
@@ -163,7 +163,7 @@ class Timer:
     first_sample_ignored: bool = False
 
     @property
-    def step(self) -> Pass | None:
+    def step(self) -> Iteration | None:
         """The pass that it stops in, if it is taken again and again."""
         return self.stop.clock.step
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import libcst as cst
 
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.history import DeviceEvidence, History, State, Visit
-from xlalint.analysis.places import Call, Guard, Pass, Place
-from xlalint.analysis.store import Cell, Changes, Store, either, union
-from xlalint.analysis.timeline import Timeline
-from xlalint.analysis.values import (
+from xlalint.analysis.places import Call, Guard, Iteration, Place
+from xlalint.analysis.state.history import DeviceEvidence, History, State, Visit
+from xlalint.analysis.state.store import Cell, Changes, Store, either, union
+from xlalint.analysis.state.timeline import Timeline
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Class,
@@ -72,7 +72,7 @@ class Importer(Protocol):
     def dotted_name(self, source: Source) -> str: ...
 
 
-class Junction:
+class JoinPoint:
     """Where paths meet: the end of a function, of a loop, or of one pass."""
 
     __slots__ = ("_machine", "_mark", "_paths")
@@ -149,7 +149,7 @@ class Departure(NamedTuple):
 class Machine:
     def __init__(self, entry: ParsedFile, importer: Importer, options: AnalysisOptions) -> None:
         self.importer = importer
-        self.assume_xla = options.assume_xla
+        self.assumes_device = options.assume_xla
         self.declared = catalog.declared(options)
         self.history = History()
         self.facts = Facts(entry, self.history)
@@ -159,13 +159,13 @@ class Machine:
         self.frame = Frame(Scope(entry), entry.tree)
         self.frames = [self.frame]
         self.calls: tuple[Call, ...] = ()
-        self.passes: tuple[Pass, ...] = ()
+        self.iterations: tuple[Iteration, ...] = ()
         self.guards: tuple[Guard, ...] = ()
         self.alive = True
 
         self.closures: Cell[tuple[Closure, ...]] = Cell((), union)
         self.hooks: Cell[tuple[Hook, ...]] = Cell((), union)
-        self.default_device_is_xla = Cell(False, either)
+        self.default_on_device = Cell(False, either)
         self.device_evidence = Cell(DeviceEvidence(), DeviceEvidence.__or__)
         self.log_level: int | None = None
         self.xla_events = 0
@@ -229,7 +229,7 @@ class Machine:
     def iterate(self, iterable: Value, node: cst.CSTNode, body: Callable[[Value], None]) -> bool:
         return _ITERABLES[Value](self, iterable, node, body)
 
-    def touch_xla(self) -> None:
+    def note_device_use(self) -> None:
         self.xla_events += 1
         self.facts.uses_xla = True
 
@@ -251,7 +251,7 @@ class Machine:
 
     def place(self, node: cst.CSTNode) -> Place:
         implicit = self.frame.user_site is not None
-        return Place(self.site(node), self.calls, self.passes, self.guards, implicit)
+        return Place(self.site(node), self.calls, self.iterations, self.guards, implicit)
 
     def is_dropped(self, node: cst.CSTNode) -> bool:
         """Whether the node is the whole of an expression statement."""
@@ -289,16 +289,18 @@ class Machine:
     @contextmanager
     def at_import_time(self, frame: Frame) -> Iterator[None]:
         """Run now what Python ran long ago, so that its work counts as finished."""
-        saved = self.timeline, self.calls, self.passes, self.guards, self.alive, self.closures
+        saved = self.timeline, self.calls, self.iterations, self.guards, self.alive, self.closures
         running, self.networks_running = self.networks_running, 0
         self.timeline = Timeline(self.store, self.facts, tuple, finished=True)
-        self.calls, self.passes, self.guards, self.alive = (), (), (), True
+        self.calls, self.iterations, self.guards, self.alive = (), (), (), True
         self.closures = Cell((), union)
         try:
-            with self.store.for_good(), self.recording_apart(), self.inside(frame):
+            with self.store.without_undo(), self.recording_apart(), self.inside(frame):
                 yield
         finally:
-            self.timeline, self.calls, self.passes, self.guards, self.alive, self.closures = saved
+            self.timeline, self.calls, self.iterations, self.guards, self.alive, self.closures = (
+                saved
+            )
             self.networks_running = running
 
     def _roots(self) -> Iterator[Value]:

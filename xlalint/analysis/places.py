@@ -21,12 +21,12 @@ class Call:
     decorates: object = None  # on the way into a decorator's wrapper; `site` is the decorator
 
     @property
-    def is_root(self) -> bool:
+    def is_synthetic(self) -> bool:
         """Made by the analysis itself, to look at a function that nothing calls."""
         return type(self.site.node).__name__ == "FunctionDef"
 
 
-class Over(Enum):
+class LoopKind(Enum):
     """What a loop goes over."""
 
     COUNT = auto()  # a range, or a `while`
@@ -42,9 +42,9 @@ class Loop:
     """One run of a loop, with what happened in it. Times are in `Timeline.now`."""
 
     place: Place
-    over: Over
+    over: LoopKind
     began: int
-    first_work: int
+    first_op: int
     trips: int | None = None
     unrolled: bool = False  # each of its passes is walked
     in_network: bool = False  # or in a compiled region
@@ -73,7 +73,7 @@ class Loop:
 
     @property
     def outer(self) -> list[Loop]:
-        return [one.loop for one in self.place.passes]
+        return [one.loop for one in self.place.iterations]
 
     @property
     def has_barrier(self) -> bool:
@@ -81,20 +81,20 @@ class Loop:
 
     @property
     def takes_steps(self) -> bool:
-        return self.over not in (Over.STRUCTURE, Over.SWEEP) and self.trips != 1
+        return self.over not in (LoopKind.STRUCTURE, LoopKind.SWEEP) and self.trips != 1
 
 
 @dataclass(eq=False, slots=True)
-class Pass:
+class Iteration:
     """One time through a loop, counted from 0. Two passes stand for any number."""
 
     loop: Loop
     number: int
-    first_work: int
+    first_op: int
     outer_guards: int
 
 
-class Varies(Enum):
+class DependsOn(Enum):
     """What an undecided condition depends on."""
 
     OTHER = auto()
@@ -103,27 +103,27 @@ class Varies(Enum):
     RANK_AND_OTHER = auto()
     RANK_AND_STEP = auto()
 
-    def __and__(self, other: Varies) -> Varies:
+    def __and__(self, other: DependsOn) -> DependsOn:
         """Of a condition that is made of two."""
         low, high = sorted((self, other), key=lambda kind: kind.value)
-        if high.value < Varies.RANK.value or low is high:
+        if high.value < DependsOn.RANK.value or low is high:
             return high
         return (
-            Varies.RANK_AND_STEP
-            if low is Varies.STEP or high is Varies.RANK_AND_STEP
-            else Varies.RANK_AND_OTHER
+            DependsOn.RANK_AND_STEP
+            if low is DependsOn.STEP or high is DependsOn.RANK_AND_STEP
+            else DependsOn.RANK_AND_OTHER
         )
 
 
-def widest(kinds: Iterable[Varies]) -> Varies:
-    return max(kinds, key=lambda kind: kind.value, default=Varies.OTHER)
+def widest(kinds: Iterable[DependsOn]) -> DependsOn:
+    return max(kinds, key=lambda kind: kind.value, default=DependsOn.OTHER)
 
 
 class Guard(NamedTuple):
     """An undecided condition that must hold, or fail, for a place to be reached."""
 
     site: Site
-    varies: Varies
+    depends_on: DependsOn
     passed: bool = True
     is_setting: bool = False
 
@@ -133,36 +133,36 @@ class Place(NamedTuple):
 
     site: Site
     calls: tuple[Call, ...]
-    passes: tuple[Pass, ...]
+    iterations: tuple[Iteration, ...]
     guards: tuple[Guard, ...]
     implicit: bool
 
     @property
-    def step(self) -> Pass | None:
+    def step(self) -> Iteration | None:
         """The pass of the innermost loop that takes steps."""
-        return next((one for one in reversed(self.passes) if one.loop.takes_steps), None)
+        return next((one for one in reversed(self.iterations) if one.loop.takes_steps), None)
 
     @property
     def on_some_ranks(self) -> bool:
-        return any(guard.varies.value >= Varies.RANK.value for guard in self.guards)
+        return any(guard.depends_on.value >= DependsOn.RANK.value for guard in self.guards)
 
-    def in_every(self, step: Pass) -> bool:
+    def in_every(self, step: Iteration) -> bool:
         """Whether some process gets here in each pass of that loop."""
         guards = self.guards[step.outer_guards :]
-        return all(guard.varies is Varies.RANK or guard.is_setting for guard in guards)
+        return all(guard.depends_on is DependsOn.RANK or guard.is_setting for guard in guards)
 
-    def in_few(self, step: Pass) -> bool:
+    def in_few(self, step: Iteration) -> bool:
         """Whether it takes a certain count of that loop to get here."""
         return any(
-            guard.varies in (Varies.STEP, Varies.RANK_AND_STEP)
+            guard.depends_on in (DependsOn.STEP, DependsOn.RANK_AND_STEP)
             for guard in self.guards[step.outer_guards :]
         )
 
     def excludes(self, other: Place) -> bool:
         """Whether the two are on opposite sides of one test."""
         opposite = {guard._replace(passed=not guard.passed) for guard in self.guards}
-        shared = min(len(self.passes), len(other.passes))
-        same_pass = self.passes[:shared] == other.passes[:shared]
+        shared = min(len(self.iterations), len(other.iterations))
+        same_pass = self.iterations[:shared] == other.iterations[:shared]
         return same_pass and not opposite.isdisjoint(other.guards)
 
     def is_other_choice(self, other: Place) -> bool:
@@ -170,7 +170,7 @@ class Place(NamedTuple):
         return any(
             ours.passed != theirs.passed and ours.site.node.deep_equals(theirs.site.node)
             for ours in self.guards
-            if ours.varies is Varies.OTHER
+            if ours.depends_on is DependsOn.OTHER
             for theirs in other.guards
         )
 
@@ -182,7 +182,7 @@ class Place(NamedTuple):
 
     def always_follows(self, earlier: Place) -> bool:
         """Whether it is in the same pass, and under no further condition."""
-        same_pass = self.passes[: len(earlier.passes)] == earlier.passes
+        same_pass = self.iterations[: len(earlier.iterations)] == earlier.iterations
         return same_pass and all(guard in earlier.guards for guard in self.guards)
 
     def seen_from(self, depth: int) -> Site:

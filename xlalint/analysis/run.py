@@ -21,9 +21,9 @@ from xlalint.analysis.effects import (  # noqa: F401 - importing them registers 
     unresolved,
 )
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.language import comparisons, loops, modules  # noqa: F401
 from xlalint.analysis.machine import Importer, Machine
-from xlalint.analysis.roots import Roots, end_root
+from xlalint.analysis.python import comparisons, loops, modules  # noqa: F401
+from xlalint.analysis.uncalled import Roots, end_root
 from xlalint.options import AnalysisOptions
 from xlalint.source.tree import ParsedFile
 
@@ -34,7 +34,7 @@ def analyse(
     entry: ParsedFile,
     importer: Importer,
     options: AnalysisOptions,
-    may_use_xla: Callable[[str], bool],
+    may_use_device: Callable[[str], bool],
 ) -> Facts:
     """`may_use_xla` is asked about a function's name, to spare those that cannot matter."""
     m = Machine(entry, importer, options)
@@ -42,7 +42,7 @@ def analyse(
     with _deep_recursion():
         m.execute(entry.tree.body)
         end_root(m)
-        Roots(m).run([found for found in m.defined if may_use_xla(found[0].name)])
+        Roots(m).run([found for found in m.defined if may_use_device(found[0].name)])
     return m.facts
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from operator import or_
 
 from xlalint.analysis.facts import Barrier, Read
-from xlalint.analysis.ledger import Ledger, below
 from xlalint.analysis.places import Place
-from xlalint.analysis.store import Cell, Store, either, union
+from xlalint.analysis.state.ops import OpTable, below
+from xlalint.analysis.state.store import Cell, Store, either, union
 
 _MAX_COPIES = 8
 
@@ -49,10 +49,10 @@ class Stretch:
         for barrier in self.began_with.value:
             barrier.awaited = barrier.needed = True
 
-    def note_clock(self, place: Place, pending: int, ledger: Ledger) -> None:
+    def note_clock(self, place: Place, pending: int, ops: OpTable) -> None:
         """A clock needs a barrier, unless real work comes between them."""
         for barrier in self.began_with.value:
-            later = ledger.latest(pending & ledger.substantial & ~below(barrier.next_work))
+            later = ops.latest(pending & ops.substantial & ~below(barrier.next_op))
             if all(work.place.excludes(barrier.place) for work in later):
                 barrier.needed = True
                 barrier.timed |= not self.traced.value and place.always_follows(barrier.place)

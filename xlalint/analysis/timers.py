@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 
 import libcst as cst
 
-from xlalint.analysis.facts import Drop, Endpoint, Timer, Weight, Work, are_bare_ops
-from xlalint.analysis.ledger import below, indices
+from xlalint.analysis.facts import Drop, Endpoint, Op, Timer, Weight, are_bare_ops
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import Loop, Place, Varies
-from xlalint.analysis.syntax import wording
-from xlalint.analysis.values import Duration, Function, Reading, Value, within
+from xlalint.analysis.places import DependsOn, Loop, Place
+from xlalint.analysis.python.syntax import wording
+from xlalint.analysis.state.ops import below, indices
+from xlalint.analysis.state.values import Duration, Function, Reading, Value, within
 from xlalint.models.vocabulary import words
 from xlalint.source.tree import Site
 
@@ -27,13 +27,13 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
     start, stop = sorted((first, second), key=lambda reading: reading.snapshot.now)
     restarted = start.replaced is not None
     start = start.replaced or start
-    before, after, ledger = start.snapshot, stop.snapshot, m.timeline.ledger
-    region = below(after.next_work) & ~below(before.next_work) & after.traced
+    before, after, ops = start.snapshot, stop.snapshot, m.timeline.ops
+    region = below(after.next_op) & ~below(before.next_op) & after.traced
     loops = list(_loops_spanned(m, start, stop))
-    is_micro = not loops and are_bare_ops(ledger.listed(region & ledger.computed), stop.place)
+    is_micro = not loops and are_bare_ops(ops.listed(region & ops.computed), stop.place)
     # Beside real work, bookkeeping on single numbers does not matter.
-    bookkeeping = 0 if is_micro else ledger.scalar
-    region &= ledger.computed & ~(bookkeeping if region & ledger.substantial else 0)
+    bookkeeping = 0 if is_micro else ops.scalar
+    region &= ops.computed & ~(bookkeeping if region & ops.substantial else 0)
     never_ran = region & after.dead & ~after.executed
     ran = region & after.executed & ~after.blurred
     pending = region & after.pending & ~(never_ran if region & after.executed else 0)
@@ -48,9 +48,9 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
         | before.pending_again & (run_again | after.dispatched)
         | before.in_flight_again & run_again
     )
-    earlier &= ledger.costly & ~bookkeeping & ~before.dead & ~before.blurred
+    earlier &= ops.costly & ~bookkeeping & ~before.dead & ~before.blurred
 
-    work = ledger.listed(region)
+    work = ops.listed(region)
     # Presumed work counts only if its call was inside the region too.
     if not any(before.now < moment for moment, _ in m.timeline.unresolved[-1:]):
         in_flight &= ~after.blurred
@@ -83,9 +83,9 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
     return Duration((timer,))
 
 
-def _on_this_path(m: Machine, bits: int, end: Reading) -> list[Work]:
+def _on_this_path(m: Machine, bits: int, end: Reading) -> list[Op]:
     """A flag that is tested twice goes the same way, though the analysis takes both each time."""
-    work = m.timeline.ledger.listed(bits)
+    work = m.timeline.ops.listed(bits)
     return [one for one in work if not end.place.is_other_choice(one.place)]
 
 
@@ -95,7 +95,7 @@ def _any_between(moments: list[int], start: Reading, stop: Reading) -> bool:
     )
 
 
-def _anchors(start: Place, stop: Place, work: list[Work]) -> tuple[Site, Site, str]:
+def _anchors(start: Place, stop: Place, work: list[Op]) -> tuple[Site, Site, str]:
     """Each end is reported in the innermost function that also leads to the timed work."""
     if work:
         start_depth = max(start.shared_depth(one.place) for one in (work[0], work[-1]))
@@ -118,7 +118,7 @@ def _drops(m: Machine, never_ran: int) -> Iterator[Drop]:
     for index in indices(never_ran):
         if never_ran >> index & 1 and (found := _drop_holding(m, index)):
             place, graph = found
-            yield Drop(place, m.timeline.ledger.listed(graph & never_ran))
+            yield Drop(place, m.timeline.ops.listed(graph & never_ran))
             never_ran &= ~graph
 
 
@@ -129,19 +129,19 @@ def _drop_holding(m: Machine, index: int) -> tuple[Place, int] | None:
     return next((drop for drop in reversed(drops.values()) if drop[1] >> index & 1), None)
 
 
-def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Work]:
+def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
     """The main work of the region that nothing like has preceded."""
-    ledger = m.timeline.ledger
-    work = ledger.listed(ran)
+    ops = m.timeline.ops
+    work = ops.listed(ran)
     if not work:
         return []
     timeline = m.timeline
     placed_here = timeline.placements and timeline.placements[-1] > timeline.root_began
     if timeline.root_began and not placed_here and any(isinstance(one.op, tuple) for one in work):
         return []  # an unknown caller may have warmed its network up
-    seen: dict[object, dict[object, Work]] = {}
-    for index in indices(ran_before & ledger.computed):
-        entry = ledger.entries[index]
+    seen: dict[object, dict[object, Op]] = {}
+    for index in indices(ran_before & ops.computed):
+        entry = ops.entries[index]
         seen.setdefault(entry.op, {})[entry.shapes] = entry
     heavy = [one for one in work if one.weight is Weight.HEAVY]
     new = [one for one in heavy or work if not any(map(one.matches, seen.get(one.op, {}).values()))]
@@ -154,8 +154,8 @@ def _loops_spanned(m: Machine, start: Reading, stop: Reading) -> Iterator[Loop]:
             break
         if loop.began < stop.snapshot.now:
             yield loop
-    for one in start.place.passes:
-        if one not in stop.place.passes:
+    for one in start.place.iterations:
+        if one not in stop.place.iterations:
             yield one.loop
 
 
@@ -201,7 +201,7 @@ def show(m: Machine, node: cst.CSTNode, values: Iterable[Value]) -> None:
 
 def note_kept(m: Machine, value: Value) -> None:
     """Samples that are kept only in some steps leave the warm-up out."""
-    if any(guard.varies is Varies.STEP for guard in m.guards):
+    if any(guard.depends_on is DependsOn.STEP for guard in m.guards):
         ignore_first_sample(value)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.limits import STEPS_AT_FULL_DEPTH
 from xlalint.analysis.machine import Importer
+from xlalint.analysis.python.limits import STEPS_AT_FULL_DEPTH
 from xlalint.analysis.run import analyse
 from xlalint.check.results import Candidate, EntryResult, RuleLine
 from xlalint.findings import Finding, Fix, Label

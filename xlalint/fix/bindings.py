@@ -96,7 +96,7 @@ def _comes_first(point: Point, statement: ast.stmt, moment: Moment) -> bool:
         return bool(at) and _precedes(document, statement, at or statement)
     calls = moment.place.calls
     caller, at = find_statement(calls[0].site if calls else moment.place.site)
-    if caller is document and not (calls and calls[0].is_root):
+    if caller is document and not (calls and calls[0].is_synthetic):
         # A rank that is spawned imports the file again, and does not run its main block.
         is_in_child = point.program.has_several_ranks and any(call.implicit for call in calls)
         return _precedes(document, statement, at) and (

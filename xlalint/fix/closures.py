@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import builtins
 
-from xlalint.analysis.history import Update
-from xlalint.analysis.values import Tensor, network_of, xla_tensors
+from xlalint.analysis.state.history import Update
+from xlalint.analysis.state.values import Tensor, device_tensors, network_of
 from xlalint.findings import Fix
 from xlalint.fix.document import Document
 from xlalint.fix.edits import replace_with_name, surround
@@ -80,7 +80,7 @@ def _changes_before_barrier(point: Point, moment: Moment, name: str) -> bool:
                 network_of(value) if type(value) is not Tensor else value.made_at < step.loop.began
             )
         )
-        if is_weights or event.tensor in xla_tensors(value):
+        if is_weights or event.tensor in device_tensors(value):
             return True
     return False
 

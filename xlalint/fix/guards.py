@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from xlalint.analysis.history import History
 from xlalint.analysis.places import Place
-from xlalint.analysis.values import Scope, Tensor, Value, names_xla
+from xlalint.analysis.state.history import History
+from xlalint.analysis.state.values import Scope, Tensor, Value, names_accelerator
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find_statement
 from xlalint.fix.imports import dotted_target, real_target
@@ -21,7 +21,7 @@ from xlalint.runtimes.torch import table as torch
 from xlalint.runtimes.torch_xla import table as torch_xla
 
 _STARTS_THE_RUNTIME = frozenset(
-    {Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.DEVICE_LOADER, Effect.UPLOAD}
+    {Effect.DEVICE, Effect.DEVICES, Effect.DEVICE_LOADER, Effect.UPLOAD}
     | {Effect.BARRIER, Effect.WAIT, Effect.COMPILE}
 )
 _MAX_STEPS_BACK = 6
@@ -94,8 +94,12 @@ def _tensor_variables(point: Point) -> list[str]:
     made_at = {}
     for name in point.moments[0].visit.scope.variables:
         values = [value_at(point.program.history, moment, name) for moment in point.moments]
-        tensors = [one for one in values if type(one) is Tensor and not (one.bundle or one.vague)]
-        on_device = [one.made_at for one in tensors if one.on_xla]
+        tensors = [
+            one
+            for one in values
+            if type(one) is Tensor and not (one.maybe_container or one.from_unknown)
+        ]
+        on_device = [one.made_at for one in tensors if one.on_device]
         if on_device and len(tensors) == len(values) and _is_bound(point, name):
             made_at[name] = on_device[0]
     return sorted(made_at, key=lambda name: -made_at[name])
@@ -147,7 +151,7 @@ def _device_variables(point: Point) -> Iterator[str]:
             is_valid = flow.dominates(document, document.statement(device), at)
             is_valid &= not flow.is_conditional(document, device)
         values = (value_at(point.program.history, moment, name) for moment in point.moments)
-        if is_valid and all(value and names_xla(value) for value in values):
+        if is_valid and all(value and names_accelerator(value) for value in values):
             yield name
 
 

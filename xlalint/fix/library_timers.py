@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.history import Traced
+from xlalint.analysis.state.history import Traced
 from xlalint.findings import Edit, Fix
 from xlalint.fix.document import Document
 from xlalint.fix.edits import insert_after, insert_before, is_displayed, surround

@@ -10,9 +10,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.history import State, Visit
 from xlalint.analysis.places import Call, Place
-from xlalint.analysis.values import Function
+from xlalint.analysis.state.history import State, Visit
+from xlalint.analysis.state.values import Function
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find, find_statement
 from xlalint.fix.nodes import FUNCTIONS, Node
@@ -63,7 +63,7 @@ class Point:
         moments = []
         for visit in visits:
             calls = visit.place.calls
-            if calls and calls[0].is_root and function_of(calls[0]) in called - {None}:
+            if calls and calls[0].is_synthetic and function_of(calls[0]) in called - {None}:
                 continue  # real callers have shown what that function is given
             earliest = visit.after if self.is_after else visit.before
             latest = visit.before if self.side is Side.BEFORE else visit.after
@@ -95,10 +95,10 @@ class Point:
 
         if not all(always_runs(*each) for each in inner):
             return False
-        if theirs and theirs[0].is_root:
+        if theirs and theirs[0].is_synthetic:
             return True  # the constructor, before a method that nothing calls
         document, at = find_statement(ours[0].site if ours else moment.place.site)
-        is_uncalled = bool(ours) and ours[0].is_root
+        is_uncalled = bool(ours) and ours[0].is_synthetic
         if home is document and not is_uncalled:
             return (first is self.statement and self.is_after and not ours) or any(
                 flow.dominates(home, one, at) and (one is first or not home.is_within(at, one))
@@ -115,7 +115,7 @@ def function_of(call: Call) -> object:
 
 
 def _real_calls(place: Place) -> list[Call]:
-    return [call for call in place.calls if not call.is_root]
+    return [call for call in place.calls if not call.is_synthetic]
 
 
 def call_sites(place: Place) -> list[tuple[Document, Node]]:
@@ -126,7 +126,7 @@ def call_sites(place: Place) -> list[tuple[Document, Node]]:
 
 def _is_sure(program: Program, call: Call) -> bool:
     """Whether its statement always makes it, and always to the same function."""
-    if call.is_root:
+    if call.is_synthetic:
         return True
     document, node = find(call.site)
     if not isinstance(node, ast.Call) or flow.is_conditional(document, node):

@@ -7,8 +7,8 @@ import functools
 import re
 import weakref
 
-from xlalint.analysis.facts import Facts, Work
-from xlalint.analysis.history import History, Traced, Visit
+from xlalint.analysis.facts import Facts, Op
+from xlalint.analysis.state.history import History, Traced, Visit
 from xlalint.findings import Position
 from xlalint.fix.document import Document, document_of, once_per_document
 from xlalint.models import spellings
@@ -49,7 +49,7 @@ class Program:
         return self.mentions(spellings.SEVERAL_RANKS)
 
     @functools.cached_property
-    def traced_at(self) -> dict[Work, int]:
+    def traced_at(self) -> dict[Op, int]:
         """The position of each op among the events."""
         events = enumerate(self.history.events)
         return {event.work: index for index, event in events if isinstance(event, Traced)}

@@ -103,8 +103,8 @@ class Speller:
         document, at = self._document, self.point.statement
         tests = dict(guards.device_tests(self.point))
         # Under the test that an earlier fix has put an import under, that import can be used.
-        homes = (document.parent(each.statement) for each in xla_imports(document))
-        for test in (document.text(home.test) for home in homes if isinstance(home, ast.If)):
+        assigned_at = (document.parent(each.statement) for each in xla_imports(document))
+        for test in (document.text(home.test) for home in assigned_at if isinstance(home, ast.If)):
             if test in tests and len(document.binders(tests[test], at)) == 1:
                 return test
         if tests:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xlalint.analysis.facts import Endpoint, Facts, Timer, Work
+from xlalint.analysis.facts import Endpoint, Facts, Op, Timer
 from xlalint.findings import Edit, Fix, Position
 from xlalint.fix import guards
 from xlalint.fix.document import Document, find
@@ -65,7 +65,7 @@ class _End:
     message: str
     facts: Facts
     endpoint: Endpoint
-    work: Sequence[Work]
+    work: Sequence[Op]
 
     def fix(self, *, at_end_of_body: bool) -> Fix:
         """At the user's line, or in the timer's own class or function, for all its users."""
@@ -92,7 +92,7 @@ class _End:
 
     def _slows_a_true_rate(self) -> bool:
         """In a loop with no wait, the host traces one pass while the device runs the last."""
-        loops = {one.loop for one in self.endpoint.clock.passes if not one.loop.waits}
+        loops = {one.loop for one in self.endpoint.clock.iterations if not one.loop.waits}
         return any(
             timer.is_rate and not (timer.pending or timer.in_flight) and loops & set(timer.loops)
             for timer in self.facts.timers

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from xlalint.analysis.facts import Work
+from xlalint.analysis.facts import Op
 from xlalint.source.tree import Site
 
 
-def is_traced_by(site: Site, work: Iterable[Work]) -> bool:
+def is_traced_by(site: Site, work: Iterable[Op]) -> bool:
     """Whether the site's statement traced some of the work, itself or through a call."""
     return any(
         each.statement is site.statement

@@ -24,8 +24,8 @@ class Effect(Enum):
     INSTALLED = auto()  # says whether the package named by its subject is there
 
     # The runtime
-    XLA_DEVICE = auto()
-    XLA_DEVICES = auto()
+    DEVICE = auto()
+    DEVICES = auto()
     NAMED_DEVICE = auto()
     DEFAULT_DEVICE = auto()
     BARRIER = auto()
@@ -114,13 +114,13 @@ class Effect(Enum):
     DISPLAY = auto()  # shows the value of the expression statement before it
 
     # For sketches
-    ON_XLA = auto()  # is there evidence that a framework's device is XLA?
+    USES_DEVICE = auto()  # is there evidence that a framework takes this runtime's device?
     REPEAT = auto()  # an iterable of unknown length that never touches the device
     DEFINES = auto()  # does the user's own code define this method?
     RUN = auto()  # calls a function, or runs a string of code in a dict of globals
     KEEP = auto()  # holds on to tensors without reading them
-    IS_XLA_DEVICE = auto()
-    ON_DEVICE = auto()  # a thing of unknown kind, prepared for the XLA device
+    IS_DEVICE = auto()
+    PREPARED = auto()  # a thing of unknown kind, made ready for the device
 
 
 class Trait(Flag):
@@ -143,7 +143,7 @@ class Trait(Flag):
     IN_PLACE_ON_LISTS = auto()
     MAY_TRACE = auto()  # it may leave some work pending, unless its switch is on
     GIVES_DEVICE = auto()
-    TELLS_IF_XLA = auto()
+    TELLS_IF_ON_DEVICE = auto()
     OF_LAYERS = auto()  # a network that runs its arguments in turn
     AS_DICT = auto()
     HAS_DEFAULT = auto()  # a dict whose first argument makes missing entries
@@ -155,7 +155,7 @@ class Trait(Flag):
     HARMLESS_ON_DATA = auto()
     GIVES_ANYTHING = auto()  # though the call itself leaves the device alone
     TO_HOST = auto()
-    TO_XLA = auto()
+    TO_DEVICE = auto()
     DISPATCHES = auto()  # always waits for the dispatch
 
 

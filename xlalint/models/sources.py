@@ -14,7 +14,7 @@ from xlalint.runtimes.torch_xla import table as torch_xla
 # Each import as its level, its module, and its names with what they are bound to.
 Imports = Iterable[tuple[int, str, tuple[tuple[str, str], ...]]]
 
-_GIVE_DEVICE = (Effect.XLA_DEVICE, Effect.XLA_DEVICES, Effect.DEVICE_LOADER, Effect.WRAP_NETWORK)
+_GIVE_DEVICE = (Effect.DEVICE, Effect.DEVICES, Effect.DEVICE_LOADER, Effect.WRAP_NETWORK)
 # These mean torch_xla only when they are taken from it.
 COMMON_WORDS = frozenset(
     {"device", "devices", "sync", "step", "compile", "wait", "barrier", "DataParallel"}

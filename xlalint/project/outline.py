@@ -19,7 +19,7 @@ _IMPORT = re.compile(
     r"import[ \t]*(\([^)]*\)|(?:[^\n;\\]|\\\n)*)",
     re.MULTILINE,
 )
-_PIECE_START = re.compile(
+_DEFINITION_START = re.compile(
     r"^(?:([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)|(?=[^\s)\]}@]))", re.MULTILINE
 )
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -44,7 +44,7 @@ class Import(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Definition:
     """A function, a class's head, or a top-level statement."""
 
     text: str
@@ -103,10 +103,10 @@ class Outline:
     def uses(self, names: set[str]) -> bool:
         """Whether the code does more with any of these than import and export it."""
         return any(
-            not piece.words.isdisjoint(names)
-            and not piece.text.startswith("__all__")
-            and not names.isdisjoint(_WORD.findall(_IMPORT.sub("", piece.text)))
-            for piece in self.pieces
+            not definition.words.isdisjoint(names)
+            and not definition.text.startswith("__all__")
+            and not names.isdisjoint(_WORD.findall(_IMPORT.sub("", definition.text)))
+            for definition in self.definitions
         )
 
     def members_of(self, modules: set[str]) -> set[str]:
@@ -115,11 +115,11 @@ class Outline:
         return {name for first, *rest in chains if first in modules for name in rest}
 
     @functools.cached_property
-    def pieces(self) -> list[Piece]:
+    def definitions(self) -> list[Definition]:
         code = self.code
         heads: list[tuple[int, str, str, bool]] = [(0, "", "", False)]
         owner, function_indent = "", None
-        for match in _PIECE_START.finditer(code):
+        for match in _DEFINITION_START.finditer(code):
             indent, keyword, name = len(match[1] or ""), match[2], match[3] or ""
             if function_indent is not None and indent > function_indent:
                 continue
@@ -130,7 +130,9 @@ class Outline:
             )
         ends = [head[0] for head in heads[1:]] + [len(code)]
         return [
-            Piece(text := code[start:end], frozenset(_WORD.findall(text)), function, cls, is_class)
+            Definition(
+                text := code[start:end], frozenset(_WORD.findall(text)), function, cls, is_class
+            )
             for (start, function, cls, is_class), end in zip(heads, ends, strict=True)
         ]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xlalint.models import sources
 from xlalint.options import AnalysisOptions
-from xlalint.project.outline import Outline, Piece
+from xlalint.project.outline import Definition, Outline
 
 # In a large library everything is some way from a device. A definition hands one on to other files
 # only if it is at most this many definitions from the call that made it.
@@ -53,73 +53,75 @@ class Tainter:
             lower(names, ((name, inherited[name]) for name in self._members & inherited.keys()))
         if not self._detector and not any(name in self._outline.text for name in names):
             return Taint(False, [], exported)
-        origins: dict[Piece, int] = {}
+        origins: dict[Definition, int] = {}
         for name, hops in sorted(names.items(), key=lambda pair: -pair[1]):
             origins |= dict.fromkeys(self._by_word.get(name, ()), hops + 1)
         users = self._users(origins | self._giving_device)
-        for piece, hops in users.items():
+        for definition, hops in users.items():
             if hops <= MAX_HOPS:
-                lower(exported, ((name, hops) for name in piece.exports()))
+                lower(exported, ((name, hops) for name in definition.exports()))
         if self._detector:
             lower(exported, ((alias, MAX_HOPS) for alias in self._detector.aliases))
         users |= self._stepping
-        return Taint(bool(users), sorted({piece.function for piece in users}), exported)
+        return Taint(bool(users), sorted({definition.function for definition in users}), exported)
 
     @functools.cached_property
     def _members(self) -> set[str]:
         return self._outline.members_of({alias for _, alias in self._bound})
 
     @functools.cached_property
-    def _pieces(self) -> list[Piece]:
-        return [piece for piece in self._outline.pieces if not piece.only_imports]
+    def _definitions(self) -> list[Definition]:
+        return [
+            definition for definition in self._outline.definitions if not definition.only_imports
+        ]
 
     @functools.cached_property
-    def _by_word(self) -> dict[str, list[Piece]]:
-        by_word: dict[str, list[Piece]] = {}
-        for piece in self._pieces:
-            for word in piece.words:
-                by_word.setdefault(word, []).append(piece)
+    def _by_word(self) -> dict[str, list[Definition]]:
+        by_word: dict[str, list[Definition]] = {}
+        for definition in self._definitions:
+            for word in definition.words:
+                by_word.setdefault(word, []).append(definition)
         return by_word
 
     @functools.cached_property
-    def _giving_device(self) -> dict[Piece, int]:
+    def _giving_device(self) -> dict[Definition, int]:
         detector = self._detector
         return {
             one: 0
-            for one in self._pieces
+            for one in self._definitions
             if detector and detector.gives_device(one.text, one.words)
         }
 
     @functools.cached_property
-    def _stepping(self) -> dict[Piece, int]:
+    def _stepping(self) -> dict[Definition, int]:
         detector = self._detector
         return self._users(
             {
                 one: 0
-                for one in self._pieces
+                for one in self._definitions
                 if detector and detector.works_with_xla(one.text, one.words)
             }
         )
 
-    def _users(self, origins: dict[Piece, int]) -> dict[Piece, int]:
+    def _users(self, origins: dict[Definition, int]) -> dict[Definition, int]:
         """The origins and the pieces that use what they define, each with its distance."""
-        found: dict[Piece, int] = {}
+        found: dict[Definition, int] = {}
         names_done, whole_classes = {""}, {""}
         order = itertools.count()
-        waiting = sorted((hops, next(order), piece) for piece, hops in origins.items())
+        waiting = sorted((hops, next(order), definition) for definition, hops in origins.items())
         while waiting:
-            hops, _, piece = heapq.heappop(waiting)
-            if piece in found:
+            hops, _, definition = heapq.heappop(waiting)
+            if definition in found:
                 continue
-            found[piece] = hops
-            users: list[Piece] = []
+            found[definition] = hops
+            users: list[Definition] = []
             if (
-                piece.is_class or piece.function.startswith("__")
-            ) and piece.owner not in whole_classes:
+                definition.is_class or definition.function.startswith("__")
+            ) and definition.owner not in whole_classes:
                 # Any method may use what a base class or `__init__` set up.
-                whole_classes.add(piece.owner)
-                users += self._by_owner[piece.owner]
-            for name in piece.defines - names_done:
+                whole_classes.add(definition.owner)
+                users += self._by_owner[definition.owner]
+            for name in definition.defines - names_done:
                 names_done.add(name)
                 # A class's own head names it too, which says nothing of its other methods.
                 users += (
@@ -133,8 +135,8 @@ class Tainter:
         return found
 
     @functools.cached_property
-    def _by_owner(self) -> dict[str, list[Piece]]:
-        by_owner: dict[str, list[Piece]] = {}
-        for piece in self._pieces:
-            by_owner.setdefault(piece.owner, []).append(piece)
+    def _by_owner(self) -> dict[str, list[Definition]]:
+        by_owner: dict[str, list[Definition]] = {}
+        for definition in self._definitions:
+            by_owner.setdefault(definition.owner, []).append(definition)
         return by_owner

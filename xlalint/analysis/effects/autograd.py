@@ -9,9 +9,9 @@ import libcst as cst
 from xlalint.analysis import device
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import ReadKind, Weight
-from xlalint.analysis.language import attributes, blocks
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes, blocks
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Class,
@@ -22,8 +22,8 @@ from xlalint.analysis.values import (
     Region,
     Unknown,
     Value,
-    plain,
-    xla_tensors,
+    device_tensors,
+    host_data,
 )
 from xlalint.models.api import Effect
 from xlalint.runtimes.torch import table as torch
@@ -31,18 +31,18 @@ from xlalint.runtimes.torch import table as torch
 
 @handles(Effect.BACKWARD)
 def _backward(m: Machine, call: Invocation) -> Value:
-    losses = xla_tensors(call.subject)
+    losses = device_tensors(call.subject)
     m.timeline.stir()
     for loss in losses:
-        if loss.vague:
+        if loss.from_unknown:
             # Only a tensor that is still on the device can be differentiated.
-            loss.vague = loss.bundle = False
+            loss.from_unknown = loss.maybe_container = False
             fresh = device.trace(m, call.node, "loss", [loss], Weight.LIGHT)
             m.store.set(loss.lineage, fresh.lineage.value)
     if losses:
         gradients = device.trace(m, call.node, call.op, losses, Weight.HEAVY, network=Network())
         device.update(m, call.node, device.shared_tensor(m, m.timeline.gradients), gradients)
-        for one in m.passes:
+        for one in m.iterations:
             one.loop.backpropagates = True
     return NONE
 
@@ -51,13 +51,13 @@ def _backward(m: Machine, call: Invocation) -> Value:
 def _custom_op(m: Machine, call: Invocation) -> Value:
     """Its forward pass is walked for the reads in it. What comes out is one op."""
     given = call.arguments.positional[1:]
-    if isinstance(call.receiver, Class) and xla_tensors(*given):
+    if isinstance(call.receiver, Class) and device_tensors(*given):
         forward = attributes.get(m, call.receiver, torch.FORWARD, call.node)
         if isinstance(forward, Function) and not attributes.inherited(
             m, call.receiver, torch.SET_UP_CONTEXT, call.node
         ):
             with m.running_network():
-                result = m.call(forward, Arguments([plain(), *given]), call.node)
+                result = m.call(forward, Arguments([host_data(), *given]), call.node)
             device.keep(m, [result])
             given = [result, *given]
     return device.compute(

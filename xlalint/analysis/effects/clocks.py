@@ -7,15 +7,15 @@ import itertools
 from xlalint.analysis import device, timers
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import ReadKind
-from xlalint.analysis.joins import sequence
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.state.joins import sequence
+from xlalint.analysis.state.values import (
     NONE,
     Reading,
     Value,
-    plain,
+    device_tensors,
+    host_data,
     within,
-    xla_tensors,
 )
 from xlalint.models.api import Effect, Trait
 
@@ -30,7 +30,7 @@ def _differences(m: Machine, call: Invocation) -> Value:
     device.read(m, call.node, call.subject, ReadKind.COPY, call.operand(call.subject))
     readings = [one for one in within(call.subject) if isinstance(one, Reading)]
     laps = [timers.measure(m, *pair) for pair in itertools.pairwise(readings)]
-    return sequence(laps, exact=False) if laps else plain()
+    return sequence(laps, exact=False) if laps else host_data()
 
 
 @handles(Effect.START_TIMER)
@@ -47,6 +47,6 @@ def _stop_timer(m: Machine, call: Invocation) -> Value:
         start = m.open_timers.pop()
         if not start.repeats_itself:
             # The cell's value goes on to be shown.
-            m.timeline.liveness.reprieve(m.timeline.graph(xla_tensors(m.last_expression)))
+            m.timeline.liveness.keep_alive(m.timeline.graph(device_tensors(m.last_expression)))
         timers.show(m, call.node, [timers.measure(m, start, timers.read_clock(m, call.node))])
     return NONE

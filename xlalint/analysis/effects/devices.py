@@ -7,22 +7,22 @@ from collections.abc import Iterator
 import libcst as cst
 
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.history import DeviceEvidence
-from xlalint.analysis.joins import sequence
-from xlalint.analysis.language import names
 from xlalint.analysis.machine import Frame, Machine
-from xlalint.analysis.syntax import SCOPES, dotted, wording
-from xlalint.analysis.values import (
-    HOST_DEVICE,
+from xlalint.analysis.python import names
+from xlalint.analysis.python.syntax import SCOPES, dotted, wording
+from xlalint.analysis.state.history import DeviceEvidence
+from xlalint.analysis.state.joins import sequence
+from xlalint.analysis.state.values import (
+    ACCELERATOR,
+    HOST,
     NONE,
-    XLA_DEVICE,
     Constant,
     Device,
     External,
     Tensor,
     Unknown,
     Value,
-    names_xla,
+    names_accelerator,
 )
 from xlalint.models import sources, vocabulary
 from xlalint.models.api import Effect
@@ -30,18 +30,22 @@ from xlalint.runtimes.torch_xla import table as torch_xla
 from xlalint.source.tree import walk
 
 
-def is_xla(m: Machine, value: Value) -> bool | None:
+def is_accelerator(m: Machine, value: Value) -> bool | None:
     """Whether a value that is used as a device is XLA. None if that is not known."""
-    if names_xla(value):
+    if names_accelerator(value):
         if isinstance(value, Constant):
             m.note_device_request()
         return True
     if isinstance(value, Device | Constant):
         return False
     if isinstance(value, Tensor):
-        return value.on_xla
-    if isinstance(value, Unknown) and not m.frame.user_site and (m.assume_xla or _works_on_xla(m)):
-        m.add_evidence(DeviceEvidence(assumed=m.assume_xla))
+        return value.on_device
+    if (
+        isinstance(value, Unknown)
+        and not m.frame.user_site
+        and (m.assumes_device or _works_on_xla(m))
+    ):
+        m.add_evidence(DeviceEvidence(assumed=m.assumes_device))
         return True
     return None
 
@@ -84,17 +88,17 @@ def _is_telltale(m: Machine, frame: Frame, name: str) -> bool:
 
 
 def _take_device(m: Machine) -> Device:
-    m.touch_xla()
+    m.note_device_use()
     m.note_device_request()
-    return XLA_DEVICE
+    return ACCELERATOR
 
 
-@handles(Effect.XLA_DEVICE)
+@handles(Effect.DEVICE)
 def _xla_device(m: Machine, call: Invocation) -> Value:
     return _take_device(m)
 
 
-@handles(Effect.XLA_DEVICES)
+@handles(Effect.DEVICES)
 def _xla_devices(m: Machine, call: Invocation) -> Value:
     return sequence([_take_device(m)], exact=False)
 
@@ -102,22 +106,22 @@ def _xla_devices(m: Machine, call: Invocation) -> Value:
 @handles(Effect.NAMED_DEVICE)
 def _named_device(m: Machine, call: Invocation) -> Value:
     name = next(iter(call.arguments), NONE)
-    if names_xla(name):
+    if names_accelerator(name):
         return _take_device(m)
-    if m.assume_xla and isinstance(name, Unknown):
-        m.touch_xla()
+    if m.assumes_device and isinstance(name, Unknown):
+        m.note_device_use()
         m.add_evidence(DeviceEvidence(assumed=True))
-        return XLA_DEVICE
-    return HOST_DEVICE if isinstance(name, Constant) else name
+        return ACCELERATOR
+    return HOST if isinstance(name, Constant) else name
 
 
 @handles(Effect.DEFAULT_DEVICE)
 def _default_device(m: Machine, call: Invocation) -> Value:
-    m.store.set(m.default_device_is_xla, bool(is_xla(m, call.subject)))
+    m.store.set(m.default_on_device, bool(is_accelerator(m, call.subject)))
     return NONE
 
 
-@handles(Effect.IS_XLA_DEVICE)
+@handles(Effect.IS_DEVICE)
 def _is_xla_device(m: Machine, call: Invocation) -> Value:
-    chosen_late = m.assume_xla and any(isinstance(value, Unknown) for value in call.arguments)
-    return Constant(chosen_late or any(map(names_xla, call.arguments)))
+    chosen_late = m.assumes_device and any(isinstance(value, Unknown) for value in call.arguments)
+    return Constant(chosen_late or any(map(names_accelerator, call.arguments)))

@@ -7,17 +7,17 @@ from collections.abc import Callable
 import libcst as cst
 
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.joins import sequence, variable
 from xlalint.analysis.machine import Frame, Hook, Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.state.joins import sequence, variable
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Native,
     Network,
     Unknown,
     Value,
+    device_tensors,
     network_of,
-    xla_tensors,
 )
 from xlalint.models.api import Effect
 from xlalint.runtimes.torch import table as torch
@@ -32,8 +32,8 @@ def _register(m: Machine, call: Invocation) -> Value:
         owner = owner.owner
     network = network_of(owner)
     if network is None:
-        return Unknown(inert=True)
-    hook = Hook(call.subject, layer, network.on_xla, runs_first=bool(call.api.value))
+        return Unknown(is_data=True)
+    hook = Hook(call.subject, layer, network.on_device, runs_first=bool(call.api.value))
     m.store.set(m.hooks, (*m.hooks.value[1 - _MAX_HOOKS :], hook))
 
     def remove(arguments: Arguments, node: cst.CSTNode) -> Value:
@@ -47,8 +47,8 @@ def _register(m: Machine, call: Invocation) -> Value:
 def around(
     m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode, run: Callable[[], Value]
 ) -> Value:
-    hooks = [hook for hook in m.hooks.value if hook.network is network.on_xla]
-    if not hooks or not xla_tensors(*arguments):
+    hooks = [hook for hook in m.hooks.value if hook.network is network.on_device]
+    if not hooks or not device_tensors(*arguments):
         return run()
     inputs = sequence(arguments.positional, kind=tuple)
     _call_each(m, [hook for hook in hooks if hook.runs_first], [inputs], node)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from xlalint.analysis import timers
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.effects.unresolved import anything, as_computation, can_reach_device, parts_of
-from xlalint.analysis.joins import durations, variable
-from xlalint.analysis.language import attributes
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import Varies, widest
-from xlalint.analysis.values import (
+from xlalint.analysis.places import DependsOn, widest
+from xlalint.analysis.python import attributes
+from xlalint.analysis.state.joins import durations, variable
+from xlalint.analysis.state.values import (
     Constant,
     Unknown,
     Value,
     constant,
-    is_inert,
-    names_xla,
-    plain,
+    host_data,
+    is_host_data,
+    names_accelerator,
 )
 from xlalint.models import vocabulary
 from xlalint.models.api import Effect, Trait
@@ -34,18 +34,18 @@ def _host(m: Machine, call: Invocation) -> Value:
     if call.has(Trait.TESTS_PREFIX) and len(given) == 2:
         return _starts_with(*given)
     timers.show(m, call.node, given)
-    if call.api.effect is Effect.HOST and not all(map(is_inert, parts)):
+    if call.api.effect is Effect.HOST and not all(map(is_host_data, parts)):
         return Unknown()
-    varies = [part.varies for part in parts if isinstance(part, Unknown)]
-    return durations(parts) or plain(widest(varies))
+    depends_on = [part.depends_on for part in parts if isinstance(part, Unknown)]
+    return durations(parts) or host_data(widest(depends_on))
 
 
 def _starts_with(text: Value, prefix: Value) -> Value:
     ours, theirs = constant(text, str), constant(prefix, str)
     if not isinstance(theirs, str):
-        return plain()
+        return host_data()
     answer = ours.startswith(theirs) if isinstance(ours, str) else vocabulary.is_xla_name(theirs)
-    return plain() if answer is None else Constant(answer)
+    return host_data() if answer is None else Constant(answer)
 
 
 @handles(Effect.CONSTANT)
@@ -66,31 +66,33 @@ def _make(m: Machine, call: Invocation) -> Value:
 @handles(Effect.LOOK_UP)
 def _look_up(m: Machine, call: Invocation) -> Value:
     """Any other default may be overridden, and one that names XLA is a plausible path."""
-    return call.subject if names_xla(call.subject) else plain()
+    return call.subject if names_accelerator(call.subject) else host_data()
 
 
 @handles(Effect.ADD_OPTION)
 def _add_option(m: Machine, call: Invocation) -> Value:
-    if call.receiver and names_xla(call.subject):
+    if call.receiver and names_accelerator(call.subject):
         flags = [str(constant(one, str)) for one in call.arguments.positional[1:]]
         flag = next((one for one in flags if one.startswith("--")), "".join(flags[:1]))
         name = constant(call.get(call.api.switch), str) or flag.lstrip("-").replace("-", "_")
         attributes.put(m, call.receiver, str(name), call.subject)
-    return plain()
+    return host_data()
 
 
 @handles(Effect.PARSE_OPTIONS)
 def _parse_options(m: Machine, call: Invocation) -> Value:
     options = getattr(call.receiver, "attributes", None) or {}
     devices = {
-        name: variable(cell.value) for name, cell in options.items() if names_xla(cell.value)
+        name: variable(cell.value)
+        for name, cell in options.items()
+        if names_accelerator(cell.value)
     }
-    return Unknown(inert=True, attributes=devices)
+    return Unknown(is_data=True, attributes=devices)
 
 
 @handles(Effect.RANK)
 def _rank(m: Machine, call: Invocation) -> Value:
-    return plain(Varies.RANK)
+    return host_data(DependsOn.RANK)
 
 
 @handles(Effect.EXIT)
@@ -101,5 +103,5 @@ def _exit(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.INSTALLED)
 def _installed(m: Machine, call: Invocation) -> Value:
-    is_xla = vocabulary.XLA_NAME.fullmatch(str(constant(call.subject, str)))
-    return Constant(True) if is_xla else plain()
+    is_accelerator = vocabulary.XLA_NAME.fullmatch(str(constant(call.subject, str)))
+    return Constant(True) if is_accelerator else host_data()

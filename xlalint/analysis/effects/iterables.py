@@ -8,11 +8,11 @@ import libcst as cst
 
 from xlalint.analysis import device
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.joins import mapping, sequence
-from xlalint.analysis.language import containers, iteration
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import Over, Varies
-from xlalint.analysis.values import (
+from xlalint.analysis.places import DependsOn, LoopKind
+from xlalint.analysis.python import containers, iteration
+from xlalint.analysis.state.joins import mapping, sequence
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Constant,
@@ -24,8 +24,8 @@ from xlalint.analysis.values import (
     Value,
     Zipped,
     constant,
+    host_data,
     host_tensor,
-    plain,
 )
 from xlalint.models import python
 from xlalint.models.api import Effect, Trait
@@ -38,8 +38,8 @@ def _length(m: Machine, call: Invocation) -> Value:
     # A list may be filled out of sight, and a tuple cannot.
     if isinstance(subject, Sequence) and (subject.kind is tuple or m.frame.user_site):
         values, exact = subject.items.value
-        return Constant(len(values)) if exact else plain()
-    return plain()
+        return Constant(len(values)) if exact else host_data()
+    return host_data()
 
 
 @handles(Effect.REPEAT)
@@ -49,13 +49,15 @@ def _repeat(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.ENUMERATE)
 def _enumerate(m: Machine, call: Invocation) -> Value:
-    return Zipped((call.subject,), lambda items: sequence([plain(Varies.STEP), *items], kind=tuple))
+    return Zipped(
+        (call.subject,), lambda items: sequence([host_data(DependsOn.STEP), *items], kind=tuple)
+    )
 
 
 @handles(Effect.ZIP)
 def _zip(m: Machine, call: Invocation) -> Value:
     if call.arguments.open or not call.arguments.positional:
-        return Stream(Over.STRUCTURE, Unknown)
+        return Stream(LoopKind.STRUCTURE, Unknown)
     return Zipped(tuple(call.arguments.positional), lambda items: sequence(items, kind=tuple))
 
 
@@ -95,7 +97,7 @@ def _map_leaves(m: Machine, call: Invocation) -> Value:
 def _iterate(m: Machine, call: Invocation) -> Value:
     subject = call.get(call.api.subject)
     if subject is None:
-        return plain()
+        return host_data()
     if isinstance(subject, Sequence):
         values, _ = subject.items.value
         return sequence(values, exact=False, over=subject.over)
@@ -156,10 +158,10 @@ def _device_loader(m: Machine, call: Invocation) -> Value:
 @handles(Effect.HOST_LOADER)
 def _host_loader(m: Machine, call: Invocation) -> Value:
     def batch() -> Value:
-        if call.has(Trait.TO_XLA):
+        if call.has(Trait.TO_DEVICE):
             return device.upload(m)
         made = host_tensor()
-        made.bundle = True
+        made.maybe_container = True
         return made
 
-    return Stream(Over.DATA, batch)
+    return Stream(LoopKind.DATA, batch)

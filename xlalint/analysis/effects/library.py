@@ -9,7 +9,14 @@ import libcst as cst
 
 from xlalint.analysis import device
 from xlalint.analysis.machine import Machine, Registrar, calls
-from xlalint.analysis.values import Arguments, Constant, External, Unknown, Value, is_inert
+from xlalint.analysis.state.values import (
+    Arguments,
+    Constant,
+    External,
+    Unknown,
+    Value,
+    is_host_data,
+)
 from xlalint.models import catalog
 from xlalint.models.api import Api, Effect, Parameter, Trait
 from xlalint.runtimes.torch import table as torch
@@ -88,6 +95,6 @@ def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTN
     call = Invocation(api, callee.name, arguments, node, callee.receiver)
     if call.has(Trait.MAY_TRACE) and not call.switched_on:
         m.timeline.stir()
-    if m.xla_events and torch.MAY_DRAW.search(call.name) and not all(map(is_inert, arguments)):
+    if m.xla_events and torch.MAY_DRAW.search(call.name) and not all(map(is_host_data, arguments)):
         device.may_draw(m)
     return _HANDLERS[api.effect](m, call)

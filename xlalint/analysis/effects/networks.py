@@ -10,11 +10,11 @@ from xlalint.analysis import device
 from xlalint.analysis.effects import devices, hooks, placement
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import ReadKind, Weight
-from xlalint.analysis.joins import mapping, sequence
-from xlalint.analysis.language import attributes, containers, iteration
 from xlalint.analysis.machine import Machine, calls
-from xlalint.analysis.places import Over
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.python import attributes, containers, iteration
+from xlalint.analysis.state.joins import mapping, sequence
+from xlalint.analysis.state.values import (
     ANY_KEY,
     NONE,
     Arguments,
@@ -28,11 +28,11 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
+    device_tensors,
+    host_data,
     host_tensor,
     network_of,
-    plain,
     within,
-    xla_tensors,
 )
 from xlalint.models.api import Effect, Trait
 from xlalint.models.vocabulary import LOADER_NAME, NETWORK_NAME
@@ -57,8 +57,8 @@ def _network(m: Machine, call: Invocation) -> Value:
         if not network.layers:
             return Network()
     named = call.arguments.keywords.get(torch.DEVICE_KEYWORD)
-    if devices.is_xla(m, named) if named else m.default_device_is_xla.value:
-        placement.move_to_xla(m, network)
+    if devices.is_accelerator(m, named) if named else m.default_on_device.value:
+        placement.move_to_device(m, network)
         if network.heavy:
             device.may_draw(m)
             initial = device.trace(m, call.node, call.op, [], Weight.FACTORY)
@@ -83,12 +83,14 @@ def _network_list(m: Machine, call: Invocation) -> Value:
     if isinstance(given, Mapping):
         return given
     items = containers.items_of(given or sequence([]))
-    return sequence(items.values, exact=items.exact, over=Over.STRUCTURE)
+    return sequence(items.values, exact=items.exact, over=LoopKind.STRUCTURE)
 
 
 @handles(Effect.WRAP_NETWORK)
 def _wrap(m: Machine, call: Invocation) -> Value:
-    wrapped = placement.move_to_xla(m, call.subject) if call.has(Trait.TO_XLA) else call.subject
+    wrapped = (
+        placement.move_to_device(m, call.subject) if call.has(Trait.TO_DEVICE) else call.subject
+    )
     if call.has(Trait.MARKS_STEP):
         m.timeline.maybe_barrier(m.place(call.node))  # its options can put the barrier off
     return wrapped
@@ -98,11 +100,11 @@ def _wrap(m: Machine, call: Invocation) -> Value:
 def _call_network(m: Machine, callee: Value, arguments: Arguments, node: cst.CSTNode) -> Value:
     if (
         isinstance(callee, Tensor)
-        and (callee.vague or not callee.on_xla)
-        and not xla_tensors(*arguments)
+        and (callee.from_unknown or not callee.on_device)
+        and not device_tensors(*arguments)
     ):
-        return m.call(Unknown(inert=not callee.on_xla), arguments, node)
-    if isinstance(callee, Tensor) and callee.lineage.value.own and not xla_tensors(*arguments):
+        return m.call(Unknown(is_data=not callee.on_device), arguments, node)
+    if isinstance(callee, Tensor) and callee.lineage.value.own and not device_tensors(*arguments):
         return Unknown()  # a method of an output, and not a network
     network = network_of(callee)
     if network is None:
@@ -111,8 +113,8 @@ def _call_network(m: Machine, callee: Value, arguments: Arguments, node: cst.CST
 
 
 def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -> Value:
-    inputs = xla_tensors(*arguments)
-    if not inputs and not network.on_xla.value:
+    inputs = device_tensors(*arguments)
+    if not inputs and not network.on_device.value:
         m.timeline.stir()
         return device.compute(m, node, network.op, list(arguments))
     _note_run(m)
@@ -121,7 +123,7 @@ def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -
         with m.running_network():
             for layer in network.layers:
                 value = m.call(layer, Arguments([value]), node)
-        if xla_tensors(value):
+        if device_tensors(value):
             return value
     if network.may_read and inputs:
         m.timeline.maybe_read(m.place(node), inputs[0])
@@ -133,7 +135,7 @@ def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -
     op = (network.op, m.timeline.grad_enabled.value)
     shape = () if network.reduces else None
     result = device.trace(m, node, op, inputs, weight, shape, network=network)
-    result.bundle = not isinstance(network.op, tuple)
+    result.maybe_container = not isinstance(network.op, tuple)
     if network.stateful and network.training.value:
         device.keep(m, [result])
     return result
@@ -146,7 +148,7 @@ def _may_draw(network: Network) -> bool:
 
 
 def _note_run(m: Machine) -> None:
-    for one in m.passes:
+    for one in m.iterations:
         one.loop.runs_network = True
 
 
@@ -157,19 +159,19 @@ def _call_instance(m: Machine, callee: Instance, arguments: Arguments, node: cst
     if method or not network:
         return m.call(method or Unknown(), arguments, node)
     given = arguments.positional
-    if network.on_xla.value and given and isinstance(given[0], Unknown):
+    if network.on_device.value and given and isinstance(given[0], Unknown):
         arguments = Arguments([device.upload(m), *given[1:]], arguments.keywords, arguments.open)
-    on_xla = network.on_xla.value or bool(xla_tensors(*arguments))
-    if not on_xla and not m.assume_xla:
+    on_device = network.on_device.value or bool(device_tensors(*arguments))
+    if not on_device and not m.assumes_device:
         # Its forward pass is of no interest, and may be most of a library.
         m.timeline.stir()
         return device.compute(m, node, network.op, list(arguments))
-    forward = functools.partial(_forward, m, callee, arguments, node, on_xla=on_xla)
+    forward = functools.partial(_forward, m, callee, arguments, node, on_device=on_device)
     return hooks.around(m, network, arguments, node, forward)
 
 
 def _forward(
-    m: Machine, callee: Instance, arguments: Arguments, node: cst.CSTNode, *, on_xla: bool
+    m: Machine, callee: Instance, arguments: Arguments, node: cst.CSTNode, *, on_device: bool
 ) -> Value:
     network = callee.network
     assert network
@@ -177,8 +179,10 @@ def _forward(
     if forward := attributes.defined(m, callee, torch.FORWARD, node):
         with m.running_network():
             result = m.call(forward, arguments, node)
-    if on_xla and (isinstance(result, Unknown) or getattr(result, "vague", False)):
-        return run(m, Network(on_xla=network.on_xla, training=network.training), arguments, node)
+    if on_device and (isinstance(result, Unknown) or getattr(result, "from_unknown", False)):
+        return run(
+            m, Network(on_device=network.on_device, training=network.training), arguments, node
+        )
     return result
 
 
@@ -211,7 +215,7 @@ def looks_like_network(value: Unknown) -> bool:
 
 
 def _each(call: Invocation, value: Value) -> Value:
-    return sequence([plain(), value], kind=tuple) if call.has(Trait.NAMED) else value
+    return sequence([host_data(), value], kind=tuple) if call.has(Trait.NAMED) else value
 
 
 @handles(Effect.PARAMETERS)
@@ -222,18 +226,20 @@ def _parameters(m: Machine, call: Invocation) -> Value:
     parameter: Value = Unknown()
     if network:
         parameter = (
-            device.shared_tensor(m, m.timeline.weights) if network.on_xla.value else host_tensor()
+            device.shared_tensor(m, m.timeline.weights)
+            if network.on_device.value
+            else host_tensor()
         )
     if call.has(Trait.AS_DICT):
         return mapping({ANY_KEY: parameter})
-    return sequence([_each(call, parameter)], exact=False, over=Over.STRUCTURE)
+    return sequence([_each(call, parameter)], exact=False, over=LoopKind.STRUCTURE)
 
 
 @handles(Effect.CHILDREN)
 def _children(m: Machine, call: Invocation) -> Value:
-    inert = isinstance(call.subject, Unknown) and call.subject.inert
+    is_data = isinstance(call.subject, Unknown) and call.subject.is_data
     whole = call.subject if isinstance(call.subject, Network | Instance) else None
-    return Stream(Over.STRUCTURE, lambda: _each(call, Unknown(inert=inert, owner=whole)))
+    return Stream(LoopKind.STRUCTURE, lambda: _each(call, Unknown(is_data=is_data, owner=whole)))
 
 
 @handles(Effect.REGISTER)
@@ -252,15 +258,15 @@ def _generate(m: Machine, call: Invocation) -> Value:
         network_of(call.subject),
         Arguments(call.arguments.positional[1:], call.arguments.keywords),
     )
-    if not network or not (network.on_xla.value or xla_tensors(*given)):
+    if not network or not (network.on_device.value or device_tensors(*given)):
         return m.call(Unknown(), call.arguments, call.node)
-    result = run(m, Network(op="generate", on_xla=network.on_xla), given, call.node)
+    result = run(m, Network(op="generate", on_device=network.on_device), given, call.node)
     device.read(m, call.node, result, ReadKind.CHECKPOINT)
     device.blur(m, call.node, call.arguments)
     return result
 
 
-@handles(Effect.ON_DEVICE)
+@handles(Effect.PREPARED)
 def _on_device(m: Machine, call: Invocation) -> Value:
     """What a framework prepared is a network, an optimizer or a loader: its name may say which."""
     subject = call.subject

@@ -10,12 +10,12 @@ from xlalint.analysis import device
 from xlalint.analysis.effects import unresolved
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import Weight
-from xlalint.analysis.joins import join, sequence, variable
-from xlalint.analysis.language import attributes, containers
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import Over
-from xlalint.analysis.store import Cell, either
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.python import attributes, containers
+from xlalint.analysis.state.joins import join, sequence, variable
+from xlalint.analysis.state.store import Cell, either
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Class,
@@ -35,8 +35,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
-    names_xla,
-    plain,
+    host_data,
+    names_accelerator,
     within,
 )
 from xlalint.models import catalog, python
@@ -57,7 +57,7 @@ def _is_instance(m: Machine, call: Invocation) -> Value:
     answers = [_is_a(call.subject, kind) for kind in within(kinds)]
     if True in answers:
         return Constant(True)
-    return plain() if None in answers else Constant(False)
+    return host_data() if None in answers else Constant(False)
 
 
 @handles(Effect.TYPE_OF)
@@ -81,7 +81,7 @@ def _import_module(m: Machine, call: Invocation) -> Value:
 def _is_a(value: Value, kind: Value) -> bool | None:
     if isinstance(value, Unknown | External) and not getattr(value, "kind", ""):
         return None
-    if isinstance(value, Tensor) and value.bundle:
+    if isinstance(value, Tensor) and value.maybe_container:
         return (
             True
             if isinstance(kind, External) and kind.name == torch.TENSOR and value.lineage.value.own
@@ -107,9 +107,9 @@ def _is_a(value: Value, kind: Value) -> bool | None:
     if kind.name == torch.OPTIMIZER:
         return True if getattr(value, "kind", "") == torch.OPTIMIZER else None
     if api and api.effect is Effect.HOST_LOADER and isinstance(value, Stream):
-        return value.over is Over.DATA
+        return value.over is LoopKind.DATA
     if api and api.effect is Effect.DEVICE_LOADER and isinstance(value, Stream):
-        return value.over is Over.DEVICE_LOADER
+        return value.over is LoopKind.DEVICE_LOADER
     return None
 
 
@@ -117,7 +117,7 @@ def _is_a(value: Value, kind: Value) -> bool | None:
 def _getattr(m: Machine, call: Invocation) -> Value:
     name, default = constant(call.get(Parameter(1)), str), call.get(Parameter(2))
     found = attributes.get(m, call.subject, name, call.node) if isinstance(name, str) else Unknown()
-    if default and isinstance(found, Unknown) and names_xla(default):
+    if default and isinstance(found, Unknown) and names_accelerator(default):
         return join(found, default)
     return found
 
@@ -134,8 +134,8 @@ def _hasattr(m: Machine, call: Invocation) -> Value:
     subject, name = call.subject, constant(call.get(Parameter(1)), str)
     if isinstance(subject, Tensor | External):
         owner = subject.name if isinstance(subject, External) else torch.TENSOR
-        return Constant(True) if f"{owner}.{name}" in catalog.TABLE else plain()
-    return plain()
+        return Constant(True) if f"{owner}.{name}" in catalog.TABLE else host_data()
+    return host_data()
 
 
 @handles(Effect.SUPER)
@@ -181,7 +181,7 @@ def _field(m: Machine, call: Invocation) -> Value:
 def _copy(m: Machine, call: Invocation) -> Value:
     subject = call.subject
     m.timeline.stir()  # a copy of an XLA tensor is traced, wherever that tensor is held
-    if isinstance(subject, Tensor) and subject.on_xla and not subject.bundle:
+    if isinstance(subject, Tensor) and subject.on_device and not subject.maybe_container:
         return device.trace(m, call.node, call.op, [subject], Weight.VIEW, subject.shape)
     if isinstance(subject, Sequence):
         return containers.new_sequence(m, subject.items.value, subject.kind)
@@ -189,7 +189,7 @@ def _copy(m: Machine, call: Invocation) -> Value:
         return containers.new_mapping(m, subject.entries.value)
     if isinstance(subject, Network | Instance):
         return _duplicate(subject, {})
-    return Unknown(inert=subject.inert) if isinstance(subject, Unknown) else subject
+    return Unknown(is_data=subject.is_data) if isinstance(subject, Unknown) else subject
 
 
 def _duplicate(value: Value, copies: dict[Value, Value]) -> Value:
@@ -197,7 +197,9 @@ def _duplicate(value: Value, copies: dict[Value, Value]) -> Value:
     if value in copies:
         return copies[value]
     if isinstance(value, Network):
-        copies[value] = copy = dataclasses.replace(value, on_xla=Cell(value.on_xla.value, either))
+        copies[value] = copy = dataclasses.replace(
+            value, on_device=Cell(value.on_device.value, either)
+        )
         copy.layers = tuple(_duplicate(layer, copies) for layer in value.layers)
     elif isinstance(value, Instance):
         copies[value] = twin = Instance(value.cls)
@@ -205,7 +207,7 @@ def _duplicate(value: Value, copies: dict[Value, Value]) -> Value:
         twin.network = network if isinstance(network, Network) else None
         for name, cell in value.attributes.items():
             twin.attributes[name] = variable(_duplicate(cell.value, copies))
-    elif isinstance(value, Sequence) and value.over is Over.STRUCTURE:
+    elif isinstance(value, Sequence) and value.over is LoopKind.STRUCTURE:
         values, exact = value.items.value
         copies[value] = value
         copies[value] = sequence(

@@ -5,11 +5,11 @@ from __future__ import annotations
 from xlalint.analysis import device
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import BarrierKind, ReadKind, Weight
-from xlalint.analysis.joins import mapping, sequence, variable
-from xlalint.analysis.language import attributes
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import Over
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.python import attributes
+from xlalint.analysis.state.joins import mapping, sequence, variable
+from xlalint.analysis.state.values import (
     ANY_KEY,
     NONE,
     Arguments,
@@ -19,9 +19,9 @@ from xlalint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    plain,
+    device_tensors,
+    host_data,
     within,
-    xla_tensors,
 )
 from xlalint.models.api import Effect
 from xlalint.runtimes.torch import table as torch
@@ -40,10 +40,10 @@ def _parameters_of(optimizer: Value) -> Value:
 
 @handles(Effect.PARAMETER_GROUPS)
 def _parameter_groups(m: Machine, call: Invocation) -> Value:
-    held = xla_tensors(_parameters_of(call.subject))
-    parameters = sequence(held[:1] or [Unknown()], exact=False, over=Over.STRUCTURE)
-    group = mapping({torch.PARAMETERS_KEY: parameters, ANY_KEY: plain()})
-    return sequence([group], exact=False, over=Over.STRUCTURE)
+    held = device_tensors(_parameters_of(call.subject))
+    parameters = sequence(held[:1] or [Unknown()], exact=False, over=LoopKind.STRUCTURE)
+    group = mapping({torch.PARAMETERS_KEY: parameters, ANY_KEY: host_data()})
+    return sequence([group], exact=False, over=LoopKind.STRUCTURE)
 
 
 @handles(Effect.UPDATE_WEIGHTS)
@@ -52,7 +52,7 @@ def _update_weights(m: Machine, call: Invocation) -> Value:
     result = m.call(closures[0], Arguments(), call.node) if closures else NONE
     m.timeline.stir()
     parameters = list(within(_parameters_of(call.subject)))
-    on_host = all(isinstance(one, Tensor) and not one.on_xla for one in parameters)
+    on_host = all(isinstance(one, Tensor) and not one.on_device for one in parameters)
     if m.timeline.gradients.value.own or (m.timeline.has_tensors and m.xla_events and not on_host):
         weights = device.shared_tensor(m, m.timeline.weights)
         inputs = [weights, device.shared_tensor(m, m.timeline.gradients)]

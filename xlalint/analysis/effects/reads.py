@@ -8,10 +8,10 @@ from xlalint.analysis import device, timers
 from xlalint.analysis.effects import tensors
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import ReadKind, Weight
-from xlalint.analysis.joins import durations, join_all
-from xlalint.analysis.language import containers, iteration, text
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.python import containers, iteration, text
+from xlalint.analysis.state.joins import durations, join_all
+from xlalint.analysis.state.values import (
     NONE,
     Constant,
     Reading,
@@ -19,11 +19,11 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
-    is_inert,
+    device_tensors,
+    host_data,
+    is_host_data,
     network_of,
-    plain,
     within,
-    xla_tensors,
 )
 from xlalint.models import python
 from xlalint.models.api import Effect, Trait
@@ -48,7 +48,7 @@ def _fetch(m: Machine, call: Invocation) -> Value:
     _read_all(m, call, ReadKind.SCALAR if call.api.effect is Effect.READ_SCALAR else ReadKind.COPY)
     if call.receiver and not isinstance(call.receiver, Tensor):
         m.timeline.maybe_read(m.place(call.node), call.receiver)
-    return _times_in(call) or plain()
+    return _times_in(call) or host_data()
 
 
 @handles(Effect.NUMBER)
@@ -58,13 +58,13 @@ def _number(m: Machine, call: Invocation) -> Value:
     if isinstance(subject, Reading):
         return subject
     if isinstance(subject, Unknown):
-        return plain(subject.varies)
+        return host_data(subject.depends_on)
     if isinstance(subject, Constant) and call.op in python.CONVERSIONS:
         try:
             return Constant(python.CONVERSIONS[call.op](subject.value))
         except (TypeError, ValueError, OverflowError):
-            return plain()
-    return _times_in(call) or plain()
+            return host_data()
+    return _times_in(call) or host_data()
 
 
 @handles(Effect.AGGREGATE)
@@ -73,7 +73,7 @@ def _aggregate(m: Machine, call: Invocation) -> Value:
     values = list(given)
     if len(given) == 1 and not isinstance(given[0], Tensor):
         values = list(containers.items_of(given[0]).values)
-    inputs = xla_tensors(*values)
+    inputs = device_tensors(*values)
     if inputs and call.has(Trait.COMPARES):
         for tensor in inputs:
             device.read(
@@ -85,20 +85,20 @@ def _aggregate(m: Machine, call: Invocation) -> Value:
         _times_in(call)
         return given[0]
     if call.has(Trait.TESTS):
-        return plain()
+        return host_data()
     return _times_in(call) or (
-        join_all(inputs) if inputs else Unknown(inert=all(map(is_inert, values)))
+        join_all(inputs) if inputs else Unknown(is_data=all(map(is_host_data, values)))
     )
 
 
 @handles(Effect.READ_SHAPE)
 def _data_dependent(m: Machine, call: Invocation) -> Value:
     subject = call.subject
-    if call.get(call.api.switch) or not (isinstance(subject, Tensor) and subject.on_xla):
+    if call.get(call.api.switch) or not (isinstance(subject, Tensor) and subject.on_device):
         return tensors.compute(m, call)
-    deciding = next((t for t in xla_tensors(*call.arguments) if t.boolean), subject)
+    deciding = next((t for t in device_tensors(*call.arguments) if t.boolean), subject)
     device.read(m, call.node, deciding, ReadKind.SHAPE, call.operand(deciding))
-    return device.trace(m, call.node, call.op, xla_tensors(*call.arguments), Weight.LIGHT)
+    return device.trace(m, call.node, call.op, device_tensors(*call.arguments), Weight.LIGHT)
 
 
 @handles(Effect.SHOW)
@@ -108,11 +108,11 @@ def show(m: Machine, call: Invocation) -> Value:
     text.show(m, call.node, call.operands())
     subject = call.subject
     if isinstance(subject, Constant) and call.receiver:
-        return text.concatenate([subject, plain()])
+        return text.concatenate([subject, host_data()])
     return (
         text.concatenate([subject])
         if call.has(Trait.GIVES_TEXT) and not isinstance(subject, Unknown)
-        else plain()
+        else host_data()
     )
 
 
@@ -146,7 +146,7 @@ def _save(m: Machine, call: Invocation) -> Value:
     _read_all(m, call, ReadKind.CHECKPOINT)
     m.timeline.need()
     parts = [part for value in call.arguments for part in within(value)]
-    if any((isinstance(part, Unknown) and not part.inert) or network_of(part) for part in parts):
+    if any((isinstance(part, Unknown) and not part.is_data) or network_of(part) for part in parts):
         device.blur(m, call.node)
     return Unknown()
 
@@ -154,7 +154,7 @@ def _save(m: Machine, call: Invocation) -> Value:
 @handles(Effect.DISPLAY)
 def _display(m: Machine, call: Invocation) -> Value:
     value = m.last_expression
-    m.timeline.liveness.reprieve(m.timeline.graph(xla_tensors(value)))
+    m.timeline.liveness.keep_alive(m.timeline.graph(device_tensors(value)))
     text.show(m, call.node, [(value, None)])
     return NONE
 

@@ -9,10 +9,10 @@ import libcst as cst
 from xlalint.analysis import device
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import BarrierKind, ReadKind
-from xlalint.analysis.joins import sequence
-from xlalint.analysis.language import blocks, containers
 from xlalint.analysis.machine import Closure, Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.python import blocks, containers
+from xlalint.analysis.state.joins import sequence
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Constant,
@@ -21,8 +21,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
-    plain,
-    xla_tensors,
+    device_tensors,
+    host_data,
 )
 from xlalint.models.api import Effect, Trait
 from xlalint.runtimes.torch import table as torch
@@ -44,7 +44,7 @@ def _wait(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.LAUNCH)
 def _launch(m: Machine, call: Invocation) -> Value:
-    tensors = xla_tensors(*call.arguments)
+    tensors = device_tensors(*call.arguments)
     dispatches = call.has(Trait.DISPATCHES) or call.switched_on is not False
     m.timeline.launch(m.place(call.node), tensors, dispatches=dispatches)
     if not tensors:
@@ -61,7 +61,7 @@ def _rendezvous(m: Machine, call: Invocation) -> Value:
     device.barrier(m, call.node, BarrierKind.IMPLIED)
     m.timeline.wait(m.place(call.node))
     m.timeline.stir()
-    return plain()
+    return host_data()
 
 
 @handles(Effect.STEP_CLOSURE)
@@ -109,7 +109,9 @@ def _compile_with_backend(m: Machine, call: Invocation) -> Value:
             if constant(backend) not in torch_xla.COMPILER_BACKENDS:
                 device.blur(m, node, [*arguments, result])
             else:
-                m.timeline.launch(m.place(node), xla_tensors(*arguments, result), dispatches=False)
+                m.timeline.launch(
+                    m.place(node), device_tensors(*arguments, result), dispatches=False
+                )
                 m.timeline.maybe_barrier(m.place(node))
             return result
 
@@ -152,6 +154,6 @@ def _profiler_span(m: Machine, call: Invocation) -> Value:
 @handles(Effect.OBSERVE)
 def _observe(m: Machine, call: Invocation) -> Value:
     m.timeline.need()
-    if xla_tensors(*call.arguments):
+    if device_tensors(*call.arguments):
         return m.call(Unknown(call.op, imported=True), call.arguments, call.node)
-    return plain()
+    return host_data()

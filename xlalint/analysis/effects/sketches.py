@@ -5,11 +5,11 @@ from __future__ import annotations
 import libcst as cst
 
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.history import DeviceEvidence
-from xlalint.analysis.joins import variable
-from xlalint.analysis.language import attributes
 from xlalint.analysis.machine import Frame, Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes
+from xlalint.analysis.state.history import DeviceEvidence
+from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Bound,
@@ -27,7 +27,7 @@ from xlalint.models.api import Effect, Parameter
 _LONGEST_STATEMENT = 400  # far too short to nest deeply enough to trouble the parser
 
 
-@handles(Effect.ON_XLA)
+@handles(Effect.USES_DEVICE)
 def _on_xla(m: Machine, call: Invocation) -> Value:
     """Settings that name a device decide. Otherwise importing a framework is no evidence."""
     named = [name for value in call.arguments if isinstance(name := constant(value, str), str)]
@@ -36,7 +36,7 @@ def _on_xla(m: Machine, call: Invocation) -> Value:
         return Constant(True)
     if any(map(vocabulary.OTHER_DEVICE_NAME.fullmatch, named)):
         return Constant(False)
-    return Constant(m.assume_xla or sources.imports_torch_xla(m.facts.entry.source.text))
+    return Constant(m.assumes_device or sources.imports_torch_xla(m.facts.entry.source.text))
 
 
 @handles(Effect.DEFINES)

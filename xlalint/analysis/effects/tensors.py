@@ -7,10 +7,10 @@ from xlalint.analysis.effects import devices, placement
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.facts import ReadKind, Shape, Weight
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import (
-    HOST_DEVICE,
+from xlalint.analysis.state.values import (
+    ACCELERATOR,
+    HOST,
     NONE,
-    XLA_DEVICE,
     Bound,
     Constant,
     Function,
@@ -20,12 +20,12 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
+    device_tensors,
+    host_data,
     host_tensor,
     integer,
-    is_inert,
+    is_host_data,
     network_of,
-    plain,
-    xla_tensors,
 )
 from xlalint.models import catalog
 from xlalint.models.api import Effect, Trait
@@ -38,11 +38,11 @@ _SMALL = 4096
 def _destination(m: Machine, call: Invocation) -> bool | None:
     named = call.arguments.keywords.get(torch.DEVICE_KEYWORD, NONE)
     if named is not NONE:
-        return devices.is_xla(m, named)
+        return devices.is_accelerator(m, named)
     if call.has(Trait.LIKE):
         model = next(iter(call.arguments), NONE)
-        return model.on_xla if isinstance(model, Tensor) else None
-    return None if call.arguments.keywords.get("**") else m.default_device_is_xla.value
+        return model.on_device if isinstance(model, Tensor) else None
+    return None if call.arguments.keywords.get("**") else m.default_on_device.value
 
 
 def _shape(call: Invocation) -> Shape | None:
@@ -51,7 +51,7 @@ def _shape(call: Invocation) -> Shape | None:
         return given[0].shape
     listed = next((value for value in call.arguments if isinstance(value, Sequence)), None)
     sizes, exact = listed.items.value if listed else (tuple(given), not call.arguments.open)
-    if not exact or (not listed and not all(map(is_inert, sizes))):
+    if not exact or (not listed and not all(map(is_host_data, sizes))):
         return None
     numbers = [integer(size) for size in sizes]
     # A lone unknown may be a whole shape.
@@ -69,13 +69,13 @@ def _is_small(shape: Shape | None) -> bool:
 
 @handles(Effect.FACTORY)
 def _factory(m: Machine, call: Invocation) -> Value:
-    on_xla, shape, boolean = _destination(m, call), _shape(call), placement.is_boolean(call)
-    if on_xla is not False and torch.MAY_DRAW.search(call.name):
+    on_device, shape, boolean = _destination(m, call), _shape(call), placement.is_boolean(call)
+    if on_device is not False and torch.MAY_DRAW.search(call.name):
         device.may_draw(m)
-    if on_xla is None:
+    if on_device is None:
         m.timeline.stir()
         return Unknown()
-    if not on_xla:
+    if not on_device:
         return host_tensor(shape, boolean=boolean)
     if call.has(Trait.RANDOM):
         device.draw(m, call.node)
@@ -90,16 +90,16 @@ def _factory(m: Machine, call: Invocation) -> Value:
 @handles(Effect.FROM_DATA)
 def _from_data(m: Machine, call: Invocation) -> Value:
     data = call.subject
-    if isinstance(data, Tensor) and data.on_xla:
+    if isinstance(data, Tensor) and data.on_device:
         return data
     device.read(m, call.node, data, ReadKind.SCALAR, call.operand(data))
     is_number = isinstance(data, Constant) and call.op.islower()
     made = host_tensor(() if is_number else None, boolean=placement.is_boolean(call))
-    on_xla = _destination(m, call)
-    if on_xla is None:
+    on_device = _destination(m, call)
+    if on_device is None:
         m.timeline.stir()
         return Unknown()
-    return device.upload(m, made) if on_xla else made
+    return device.upload(m, made) if on_device else made
 
 
 def _gives_scalar(call: Invocation) -> bool:
@@ -117,13 +117,13 @@ def compute(m: Machine, call: Invocation) -> Value:
         Trait.HEAVY
     ):
         return m.call(Unknown(call.op, imported=True), call.arguments, call.node)
-    if torch.DEVICE_KEYWORD in call.arguments.keywords and not xla_tensors(*given):
+    if torch.DEVICE_KEYWORD in call.arguments.keywords and not device_tensors(*given):
         return _factory(m, call)
     if call.has(Trait.MAY_READ):
-        for tensor in xla_tensors(*given)[:1]:
+        for tensor in device_tensors(*given)[:1]:
             m.timeline.maybe_read(m.place(call.node), tensor)
     is_unlisted = catalog.TABLE.keys().isdisjoint({call.name, call.name.removesuffix("_")})
-    if is_unlisted and xla_tensors(*given):
+    if is_unlisted and device_tensors(*given):
         m.timeline.stir()  # it may update what it is given
     result = device.compute(
         m,
@@ -135,12 +135,12 @@ def compute(m: Machine, call: Invocation) -> Value:
         scalar=_gives_scalar(call),
         may_view=is_unlisted,
     )
-    if call.has(Trait.RANDOM) and xla_tensors(result):
+    if call.has(Trait.RANDOM) and device_tensors(result):
         device.draw(m, call.node)
     in_place = call.op.endswith("_") or call.has(Trait.IN_PLACE)
     in_place |= constant(call.arguments.keywords.get(torch.IN_PLACE_KEYWORD)) is True
     in_place |= call.has(Trait.IN_PLACE_ON_LISTS) and isinstance(call.subject, Sequence)
-    for target in xla_tensors(
+    for target in device_tensors(
         call.subject if in_place else call.arguments.keywords.get(torch.OUTPUT_KEYWORD, NONE)
     ):
         result = device.update(m, call.node, target, result)
@@ -152,15 +152,15 @@ def _view(m: Machine, call: Invocation) -> Value:
     subject = call.subject
     if not isinstance(subject, Tensor):
         m.timeline.stir()
-        return Unknown(inert=is_inert(subject), kind=getattr(subject, "kind", ""))
+        return Unknown(is_data=is_host_data(subject), kind=getattr(subject, "kind", ""))
     # `.half()` on something that was moved to the device may as well be a network's.
-    if subject.bundle and not subject.lineage.value.own and call.op in torch.NETWORK_CASTS:
+    if subject.maybe_container and not subject.lineage.value.own and call.op in torch.NETWORK_CASTS:
         m.timeline.stir()
         return subject
     boolean = call.has(Trait.BOOLEAN) or placement.is_boolean(call)
     boolean |= subject.boolean and not call.has(Trait.CASTS)
     shape = subject.shape if call.has(Trait.CASTS) else None
-    if not subject.on_xla:
+    if not subject.on_device:
         return host_tensor(shape, boolean=boolean)
     result = device.trace(m, call.node, call.op, [subject], Weight.VIEW, shape)
     result.boolean = boolean
@@ -171,13 +171,15 @@ def _view(m: Machine, call: Invocation) -> Value:
 def _metadata(m: Machine, call: Invocation) -> Value:
     subject = call.subject
     network = None if isinstance(subject, Tensor) else network_of(subject)
-    on_xla = subject.on_xla if isinstance(subject, Tensor) else network and network.on_xla.value
+    on_device = (
+        subject.on_device if isinstance(subject, Tensor) else network and network.on_device.value
+    )
     if call.has(Trait.GIVES_ANYTHING):
         return Unknown()
-    if call.has(Trait.TELLS_IF_XLA):
-        return Constant(bool(on_xla))
+    if call.has(Trait.TELLS_IF_ON_DEVICE):
+        return Constant(bool(on_device))
     if call.has(Trait.GIVES_DEVICE):
-        if on_xla or isinstance(subject, Tensor):
-            return XLA_DEVICE if on_xla else HOST_DEVICE
+        if on_device or isinstance(subject, Tensor):
+            return ACCELERATOR if on_device else HOST
         return Unknown(torch.DEVICE_KEYWORD)
-    return plain()
+    return host_data()

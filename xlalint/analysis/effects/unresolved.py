@@ -9,10 +9,10 @@ import libcst as cst
 from xlalint.analysis import device, timers
 from xlalint.analysis.effects import networks
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.facts import Weight, Work
+from xlalint.analysis.facts import Op, Weight
 from xlalint.analysis.machine import Machine, calls
-from xlalint.analysis.syntax import last_name
-from xlalint.analysis.values import (
+from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.state.values import (
     Arguments,
     Bound,
     Duration,
@@ -25,11 +25,11 @@ from xlalint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    is_inert,
+    device_tensors,
+    host_data,
+    is_host_data,
     network_of,
-    plain,
     within,
-    xla_tensors,
 )
 from xlalint.models import catalog, vocabulary
 from xlalint.models.api import Effect, Trait
@@ -44,9 +44,9 @@ def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CST
         m.history.unresolved_calls.add(callee.name)
     if owner and (modelled := _duck_typed(owner, callee.name, node)):
         return m.call(External(modelled, owner), arguments, node)
-    if callee.inert:
+    if callee.is_data:
         return _keep(m, node, list(arguments))
-    if callee.imported and callee.name[:1].isupper() and all(map(is_inert, arguments)):
+    if callee.imported and callee.name[:1].isupper() and all(map(is_host_data, arguments)):
         return Unknown()  # a library's class, made from plain data
     if vocabulary.BOOKKEEPING_NAME.fullmatch(callee.name) and not any(
         map(can_reach_device, parts_of(arguments))
@@ -59,18 +59,18 @@ def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CST
     names = (callee.name, last_name(node))
     is_named_as_network = not callee.imported and any(map(vocabulary.NETWORK_NAME.search, names))
     if m.networks_running or is_named_as_network or callee.kind == torch.NETWORK:
-        if xla_tensors(*arguments):
+        if device_tensors(*arguments):
             return networks.run(m, Network(), arguments, node)
         if m.networks_running:
             m.timeline.stir()
             return Unknown()
-    had_work = m.timeline.pending & m.timeline.ledger.computed
+    had_work = m.timeline.pending & m.timeline.ops.computed
     result = anything(m, node, [*arguments, *([owner] if owner else [])])
     if (
         not had_work
         and not callee.imported
         and not m.is_dropped(node)
-        and any(not is_inert(one) for one in arguments)
+        and any(not is_host_data(one) for one in arguments)
     ):
         m.store.set(m.timeline.presumed, m.place(node))
     return result
@@ -81,7 +81,7 @@ def parts_of(arguments: Arguments) -> list[Value]:
 
 
 def as_computation(m: Machine, name: str, arguments: Arguments, node: cst.CSTNode) -> Value | None:
-    if not (vocabulary.COMPUTATION_NAME.search(name) and xla_tensors(*arguments)):
+    if not (vocabulary.COMPUTATION_NAME.search(name) and device_tensors(*arguments)):
         return None
     return networks.run(m, Network(heavy=False, stateful=False), arguments, node)
 
@@ -113,21 +113,21 @@ def _kinds_named(*names: str) -> list[str]:
 
 
 def anything(m: Machine, node: cst.CSTNode, given: list[Value]) -> Value:
-    inputs = xla_tensors(*given)
+    inputs = device_tensors(*given)
     timers.show(m, node, given)
     device.blur(m, node, given)
     if not inputs:
         return Unknown()
-    work = Work(m.place(node), Weight.LIGHT, "unresolved")
-    result = device.new_tensor(m, m.timeline.trace(work, inputs, vague=True))
-    result.vague = result.bundle = True
+    work = Op(m.place(node), Weight.LIGHT, "unresolved")
+    result = device.new_tensor(m, m.timeline.trace(work, inputs, from_unknown=True))
+    result.from_unknown = result.maybe_container = True
     return result
 
 
 def _keep(m: Machine, node: cst.CSTNode, given: list[Value]) -> Value:
     device.keep(m, given)
     timers.show(m, node, given)
-    return Unknown(inert=all(map(is_inert, given)))
+    return Unknown(is_data=all(map(is_host_data, given)))
 
 
 @calls(Reading, Duration)
@@ -138,9 +138,9 @@ def _time_conversion(m: Machine, time: Value, arguments: Arguments, node: cst.CS
 @handles(Effect.OPAQUE)
 def _opaque(m: Machine, call: Invocation) -> Value:
     if call.has(Trait.HARMLESS_ON_DATA) and all(
-        is_inert(one) for one in call.arguments if one is not call.receiver
+        is_host_data(one) for one in call.arguments if one is not call.receiver
     ):
-        return plain()
+        return host_data()
     return anything(m, call.node, list(call.arguments))
 
 
@@ -151,6 +151,6 @@ def _holds(m: Machine, call: Invocation) -> Value:
 
 def can_reach_device(value: Value) -> bool:
     if isinstance(value, Tensor):
-        return value.on_xla
+        return value.on_device
     network = network_of(value)
-    return isinstance(value, Function | Bound | Native) or bool(network and network.on_xla.value)
+    return isinstance(value, Function | Bound | Native) or bool(network and network.on_device.value)

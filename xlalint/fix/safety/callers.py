@@ -6,8 +6,8 @@ import ast
 import functools
 from collections.abc import Iterator
 
-from xlalint.analysis.values import Class, Function
-from xlalint.findings import Callers, Definition
+from xlalint.analysis.state.values import Class, Function
+from xlalint.findings import Callers, QualifiedName
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find_statement, once_per_document
 from xlalint.fix.nodes import FUNCTIONS, callee_name
@@ -33,7 +33,7 @@ class WaysIn:
             for function in (call.function, call.decorates):
                 if isinstance(function, Function) and not function.scope.file.is_sketch:
                     self._functions[function.node] = function
-                    self._called.update([] if call.is_root else [function.node])
+                    self._called.update([] if call.is_synthetic else [function.node])
 
     def summary(self, *, suits_any: bool) -> Callers:
         names = {node: _definition(function) for node, function in self._functions.items()}
@@ -41,7 +41,7 @@ class WaysIn:
         return Callers(
             frozenset(name for node, name in names.items() if node in self._called),
             frozenset(name for node, name in names.items() if node not in self._called),
-            any(not first or not first[0].is_root for first in starts),
+            any(not first or not first[0].is_synthetic for first in starts),
             None if suits_any else frozenset(self._program.files),
         )
 
@@ -164,7 +164,7 @@ def _statement(function: Function) -> tuple[Document, ast.stmt]:
     return find_statement(Site(function.scope.file, function.statement, function.node))
 
 
-def _definition(function: Function) -> Definition:
+def _definition(function: Function) -> QualifiedName:
     document, statement = _statement(function)
     around = reversed([statement, *document.ancestors(statement)])
     names = (each.name for each in around if isinstance(each, (*FUNCTIONS, ast.ClassDef)))

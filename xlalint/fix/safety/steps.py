@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from xlalint.analysis.facts import Weight, Work
-from xlalint.analysis.history import Draw, End, Event, Launched, Traced
-from xlalint.analysis.places import Pass, Place
+from xlalint.analysis.facts import Op, Weight
+from xlalint.analysis.places import Iteration, Place
+from xlalint.analysis.state.history import Draw, End, Event, Launched, Traced
 from xlalint.fix.points import Moment, Point
 from xlalint.fix.program import Program
 from xlalint.models import spellings
@@ -32,8 +32,8 @@ def _computed(program: Program, place: Place, indices: Iterable[int]) -> list[Tr
     return [one for one in events if isinstance(one, Traced) and one.work.weight in _COMPUTED]
 
 
-def _steps(place: Place) -> tuple[Pass, ...]:
-    return tuple(one for one in place.passes if one.loop.takes_steps)
+def _steps(place: Place) -> tuple[Iteration, ...]:
+    return tuple(one for one in place.iterations if one.loop.takes_steps)
 
 
 def _is_inside(inner: Place, outer: Place) -> bool:
@@ -41,7 +41,7 @@ def _is_inside(inner: Place, outer: Place) -> bool:
     return _steps(inner)[: len(_steps(outer))] == _steps(outer)
 
 
-def _trains(work: Work) -> bool:
+def _trains(work: Op) -> bool:
     return work.updates_weights or work.op == torch.BACKWARD
 
 
@@ -91,7 +91,7 @@ def half_precision_crosses(program: Program, moment: Moment) -> bool:
         return False
     first, last = moment.earliest.events, moment.latest.events
     for work, source in _computed(program, moment.place, range(first, len(program.history.events))):
-        is_carried = any(one.loop.carries for one in work.place.passes)
+        is_carried = any(one.loop.carries for one in work.place.iterations)
         comes_after = program.traced_at[work] >= last or is_carried
         if comes_after and source and program.traced_at.get(source, last) < last:
             return True

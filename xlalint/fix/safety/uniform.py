@@ -6,7 +6,7 @@ import ast
 import builtins
 
 from xlalint.analysis.places import Place
-from xlalint.analysis.values import Function
+from xlalint.analysis.state.values import Function
 from xlalint.fix import flow
 from xlalint.fix.document import Document, document_of, find, find_statement, once_per_document
 from xlalint.fix.imports import imported_as
@@ -153,7 +153,7 @@ class Uniformity:
         if not isinstance(function, FUNCTIONS) or function not in self._calls:
             return False
         call = self._calls[function]
-        if call.is_root:
+        if call.is_synthetic:
             return False
         names = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
         is_method = isinstance(document.parent(function), ast.ClassDef)

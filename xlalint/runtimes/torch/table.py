@@ -114,7 +114,7 @@ TENSORS: Table = {
         "is_cuda is_mps is_meta is_sparse is_quantized is_nested",
         Api(Effect.CONSTANT, Trait.ATTRIBUTE, value=False),
     ),
-    f"{TENSOR}.is_xla": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.TELLS_IF_XLA),
+    f"{TENSOR}.is_xla": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.TELLS_IF_ON_DEVICE),
     f"{TENSOR}.device": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.GIVES_DEVICE),
     "torch.is_tensor": Api(Effect.IS_INSTANCE, value=TENSOR),
     **each(

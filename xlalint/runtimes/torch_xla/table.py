@@ -29,10 +29,10 @@ _OLD_XS = "torch_xla.experimental.xla_sharding"
 _C = "torch_xla._XLAC"
 
 TABLE: Table = {
-    **each(_TOP, "device", Api(Effect.XLA_DEVICE)),
-    **each(f"{_XM} {_XR}", "xla_device", Api(Effect.XLA_DEVICE)),
-    **each(_TOP, "devices", Api(Effect.XLA_DEVICES)),
-    f"{_XM}.get_xla_supported_devices": Api(Effect.XLA_DEVICES),
+    **each(_TOP, "device", Api(Effect.DEVICE)),
+    **each(f"{_XM} {_XR}", "xla_device", Api(Effect.DEVICE)),
+    **each(_TOP, "devices", Api(Effect.DEVICES)),
+    f"{_XM}.get_xla_supported_devices": Api(Effect.DEVICES),
     **each(_TOP, "sync", Api(Effect.BARRIER, switch=Parameter(0, "wait"))),
     f"{_XM}.mark_step": Api(Effect.BARRIER, switch=Parameter(0, "wait")),
     f"{_C}._xla_step_marker": Api(Effect.BARRIER, switch=Parameter(2, "wait")),
@@ -85,10 +85,10 @@ TABLE: Table = {
     **each(f"{_XS} {_OLD_XS}", "Mesh HybridMesh ShardingSpec", Api(Effect.DATA)),
     **each(_XS, "set_global_mesh get_global_mesh get_1d_mesh", Api(Effect.DATA)),
     "torch_xla.distributed.fsdp.XlaFullyShardedDataParallel": Api(
-        Effect.WRAP_NETWORK, Trait.TO_XLA | Trait.MARKS_STEP
+        Effect.WRAP_NETWORK, Trait.TO_DEVICE | Trait.MARKS_STEP
     ),
     "torch_xla.experimental.spmd_fully_sharded_data_parallel.SpmdFullyShardedDataParallel": Api(
-        Effect.WRAP_NETWORK, Trait.TO_XLA
+        Effect.WRAP_NETWORK, Trait.TO_DEVICE
     ),
     "torch_xla.distributed.fsdp.checkpoint_module": Api(Effect.WRAP_NETWORK),
     "torch_xla.distributed.xla_multiprocessing.MpModelWrapper": Api(Effect.WRAP_NETWORK),

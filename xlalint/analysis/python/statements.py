@@ -5,11 +5,11 @@ from __future__ import annotations
 import libcst as cst
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.joins import join_all, sequence
-from xlalint.analysis.language import attributes, containers, names, operators, subscripts
 from xlalint.analysis.machine import Machine, evaluates, executes
-from xlalint.analysis.syntax import is_notebook_marker, last_name
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes, containers, names, operators, subscripts
+from xlalint.analysis.python.syntax import is_notebook_marker, last_name
+from xlalint.analysis.state.joins import join_all, sequence
+from xlalint.analysis.state.values import (
     NONE,
     UNBOUND,
     Arguments,
@@ -41,7 +41,7 @@ def assign(m: Machine, target: cst.CSTNode, value: Value) -> None:
         statement = m.frame.statement
         device.release(m, statement, previous, survivor=value)
         if isinstance(value, Tensor) and (own := value.lineage.value.own):
-            m.timeline.liveness.homes[own.bit_length() - 1] = m.place(statement)
+            m.timeline.liveness.assigned_at[own.bit_length() - 1] = m.place(statement)
 
 
 def _unpack(m: Machine, target: cst.Tuple | cst.List, value: Value) -> None:
@@ -97,7 +97,7 @@ def _augmented(m: Machine, node: cst.AugAssign) -> None:
         containers.extend(m, node, current, containers.items_of(operand))
         return
     result = operators.arithmetic(m, node, op, current, operand)
-    if isinstance(current, Tensor) and current.on_xla:
+    if isinstance(current, Tensor) and current.on_device:
         result = device.update(m, node, current, result)
         if not isinstance(node.target, cst.Subscript):
             return

@@ -12,14 +12,14 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from operator import and_, or_
 
-from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Read, ReadKind, Weight, Work
-from xlalint.analysis.history import Launched, Traced
-from xlalint.analysis.ledger import Ledger, below
-from xlalint.analysis.liveness import Liveness
-from xlalint.analysis.places import Over, Place
-from xlalint.analysis.store import Cell, Store, both, either
+from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Op, Read, ReadKind, Weight
+from xlalint.analysis.places import LoopKind, Place
+from xlalint.analysis.state.history import Launched, Traced
+from xlalint.analysis.state.liveness import Liveness
+from xlalint.analysis.state.ops import OpTable, below
+from xlalint.analysis.state.store import Cell, Store, both, either
+from xlalint.analysis.state.values import Lineage, Snapshot, Tensor, Value, is_host_data
 from xlalint.analysis.stretch import Stretch
-from xlalint.analysis.values import Lineage, Snapshot, Tensor, Value, is_inert
 from xlalint.source.tree import Site
 
 
@@ -38,7 +38,7 @@ class Timeline:
     ) -> None:
         self.facts = facts
         self._finished = finished  # all work is ready as soon as it is traced
-        self.ledger = Ledger()
+        self.ops = OpTable()
         self.liveness = Liveness(store, roots)
         self.now = 0  # counts events, so that they can be put in order
         self.eager = Cell(False, either)
@@ -65,7 +65,7 @@ class Timeline:
         self._last_launched = Cell(0, or_)
         self._unknown_work = Cell(False, either)
         self._last_launch: Cell[Place | None] = Cell(None, _on_either)
-        self._stretch = Stretch(store)
+        self._epoch = Stretch(store)
         # The last thing that happened, if it was an unresolved call whose result is kept.
         self.presumed: Cell[Place | None] = Cell(None, _on_either)
         self._launch_ends: list[int] = []
@@ -95,11 +95,11 @@ class Timeline:
                 graph |= lineage.graph
         return graph & self._pending.value
 
-    def trace(self, work: Work, inputs: Sequence[Tensor], *, vague: bool = False) -> Lineage:
+    def trace(self, work: Op, inputs: Sequence[Tensor], *, from_unknown: bool = False) -> Lineage:
         if self._finished:
             return Lineage()
         # Only of bare ops on a straight path can it be known for sure that no result is left.
-        if vague or work.in_network or work.place.passes or work.place.guards:
+        if from_unknown or work.in_network or work.place.iterations or work.place.guards:
             self.stir()
         else:
             self.tick()
@@ -108,36 +108,36 @@ class Timeline:
         for tensor in inputs:
             ancestry |= self.lineage(tensor).ancestry
         self._note_growth(work.place, graph & ~self._launched.value)
-        oldest = self.ledger.first(graph & self.ledger.computed)
+        oldest = self.ops.first(graph & self.ops.computed)
         self.facts.history.events.append(Traced(work, oldest))
-        bit = self.ledger.add(work)
+        bit = self.ops.add(work)
         self._add(self._pending, bit)
-        self._stretch.note_work(bit, ancestry)
-        if vague:
+        self._epoch.note_work(bit, ancestry)
+        if from_unknown:
             self._lose_track_of(bit)
         elif self.eager.value:
             self._launch(work.place, graph | bit)
-            for one in work.place.passes:
+            for one in work.place.iterations:
                 one.loop.unsure = True
         return Lineage(bit, graph | bit, ancestry | bit)
 
     def _note_growth(self, place: Place, graph: int) -> None:
-        for one in place.passes:
-            earlier_passes = (graph & below(one.first_work)) >> one.loop.first_work
+        for one in place.iterations:
+            earlier_passes = (graph & below(one.first_op)) >> one.loop.first_op
             if earlier_passes and not one.loop.carries:
                 # Using the last pass's result makes no chain, unless that came from here too.
-                chain = self.ledger.listed(earlier_passes << one.loop.first_work)
+                chain = self.ops.listed(earlier_passes << one.loop.first_op)
                 if any(work.place.is_same_code(place) for work in chain):
                     one.loop.carries = place
 
     def stir(self) -> None:
         """Something may have been traced, or uploaded."""
         self.now += 1
-        self._stretch.note_unseen_work()
+        self._epoch.note_unseen_work()
 
     def note_upload(self) -> None:
         self.stir()
-        self._stretch.note_upload()
+        self._epoch.note_upload()
 
     def barrier(self, place: Place, kind: BarrierKind, *, dispatches: bool = False) -> Barrier:
         live = self._pending.value & ~self.liveness.dead(self._pending.value)
@@ -145,12 +145,12 @@ class Timeline:
         self.facts.barriers.append(barrier)
         self.facts.history.events.append(Launched(barrier))
         repeated = live & self._done.value & ~self._blurred.value
-        is_asked = repeated or self._stretch.copies.value
+        is_asked = repeated or self._epoch.copies.value
         held = self._held(self._pending.value & ~self._launched.value) if is_asked else 0
-        self._stretch.end_with(barrier, held)
+        self._epoch.end_with(barrier, held)
         self._add(self._relaunched, repeated & held)
         if live:
-            self._set(self._last_launched, live & self.ledger.computed)
+            self._set(self._last_launched, live & self.ops.computed)
         self._launch(place, live | self._presumed_work(barrier), dispatches=dispatches)
         self._add(self._launched, self._pending.value)
         if dispatches:
@@ -159,39 +159,39 @@ class Timeline:
             self._add(self._launched_rarely, live)
         self._set(self._pending, 0)
         inner = False
-        for one in reversed(place.passes):
+        for one in reversed(place.iterations):
             one.loop.inner_barrier |= inner
             one.loop.own_barrier |= not inner
-            inner |= one.loop.over is not Over.STRUCTURE
+            inner |= one.loop.over is not LoopKind.STRUCTURE
         return barrier
 
     def _describe_barrier(
         self, place: Place, kind: BarrierKind, live: int, *, dispatches: bool
     ) -> Barrier:
-        stretch = self._stretch
+        stretch = self._epoch
         # A program that is running on the host has no use for any of its barriers.
         in_use = self.has_tensors or self.root_began or self.unresolved
         is_idle = in_use and not self.eager.value and self._nothing_to_launch(live)
         return Barrier(
             place,
             BarrierKind.IMPLIED if place.implicit and kind is BarrierKind.EXPLICIT else kind,
-            self.ledger.listed(live & ~self._launched.value & self.ledger.computed),
+            self.ops.listed(live & ~self._launched.value & self.ops.computed),
             stretch.clear_since.value if is_idle else None,
-            self.ledger.listed(stretch.traced.value) if is_idle else (),
+            self.ops.listed(stretch.traced.value) if is_idle else (),
             may_launch=bool(self._pending.value),
             dispatches=dispatches,
             builds_on_previous=bool(
-                stretch.ancestry.value & self._last_launched.value & self.ledger.heavy
+                stretch.ancestry.value & self._last_launched.value & self.ops.heavy
             ),
             ends_set_up=stretch.sets_up.value,
             made_at=self.now,
-            next_work=len(self.ledger.entries),
+            next_op=len(self.ops.entries),
             callers_known=self.now > self.root_began or not self.root_began,
         )
 
     def _nothing_to_launch(self, live: int) -> bool:
         pending = self._pending.value
-        if not self._stretch.clear_since.value or live & ~self._done.value:
+        if not self._epoch.clear_since.value or live & ~self._done.value:
             return False
         return not pending or not pending & (self.liveness.escaped | self._held(pending))
 
@@ -201,7 +201,7 @@ class Timeline:
         self._set(self.presumed, None)
         if call is None or barrier.kind is not BarrierKind.EXPLICIT or barrier.launches:
             return 0
-        bit = self.ledger.add(Work(call, Weight.LIGHT, "unresolved"))
+        bit = self.ops.add(Op(call, Weight.LIGHT, "unresolved"))
         self._add(self._blurred, bit)
         return bit
 
@@ -224,7 +224,7 @@ class Timeline:
                 self._add(
                     self._dispatched, self._in_flight.value & self._launched_no_later_than(own)
                 )
-        for one in place.passes:
+        for one in place.iterations:
             one.loop.unsure = True
 
     def _launch(self, place: Place, bits: int, *, dispatches: bool = False) -> None:
@@ -235,11 +235,11 @@ class Timeline:
                 self._add(cell, bits)
             self._add(self._dispatched, bits if dispatches else 0)
             self._set(self._last_launch, place)
-            self._launch_ends.append(len(self.ledger.entries))
+            self._launch_ends.append(len(self.ops.entries))
 
     def wait(self, place: Place) -> None:
         self.waits += 1
-        self._stretch.note_wait()
+        self._epoch.note_wait()
         self._finish(place, self._in_flight.value)
 
     def _finish(self, place: Place, bits: int) -> None:
@@ -250,7 +250,7 @@ class Timeline:
             self._set(self._relaunched, self._relaunched.value & ~bits)
         self._add(self._done, bits)
         self._set(self._in_flight, self._in_flight.value & ~bits)
-        for one in place.passes:
+        for one in place.iterations:
             one.loop.waits = True
 
     def run_again_since(self, moment: int) -> int:
@@ -267,21 +267,21 @@ class Timeline:
         launched = self._launched.value
         if place.step and place.in_every(place.step):
             launched &= ~(self._launched_rarely.value & ~self._blurred.value)
-        computed = 0 if own & launched else graph & ~launched & self.ledger.computed
-        read = Read(place, kind, operand, self.ledger.last(computed), None, tensor.made_at)
+        computed = 0 if own & launched else graph & ~launched & self.ops.computed
+        read = Read(place, kind, operand, self.ops.last(computed), None, tensor.made_at)
         if not computed and not own & self._done.value:
             # A step may have several barriers.
-            this_step = own & ~below(place.step.first_work) if place.step else 0
+            this_step = own & ~below(place.step.first_op) if place.step else 0
             awaited = (ancestry & self._last_launched.value | this_step) & self._in_flight.value
             if awaited & ~self._done.value:
-                read.launched_by = next(iter(self._stretch.began_with.value), None)
+                read.launched_by = next(iter(self._epoch.began_with.value), None)
         # A read that has to run newer work gains nothing from the barrier before it.
         if not computed or kind not in (ReadKind.SCALAR, ReadKind.TEST):
             self.need()
         if graph:
             self._add(self._executed, graph)
             self._finish(place, graph | self._in_flight.value)
-            for one in place.passes:
+            for one in place.iterations:
                 one.loop.read = one.loop.read or place
         elif own & self._in_flight.value:
             self._finish(place, self._in_flight.value & self._launched_no_later_than(own))
@@ -291,7 +291,7 @@ class Timeline:
             # After a join, a tensor's own op may be held by what another path made instead.
             computed &= ~own if place.guards else -1
             if kind is ReadKind.COPY and computed:
-                self._stretch.note_copy(read, computed)
+                self._epoch.note_copy(read, computed)
         return read
 
     def _launched_no_later_than(self, own: int) -> int:
@@ -300,7 +300,7 @@ class Timeline:
 
     def need(self) -> None:
         """Something relies on the last barrier."""
-        self._stretch.note_need()
+        self._epoch.note_need()
 
     def blur(self, place: Place | None, *, given_tensors: bool = False) -> None:
         """Something unresolved happened, which might have traced, launched or waited."""
@@ -312,7 +312,7 @@ class Timeline:
             self._set(self._unknown_work, True)
         if place:
             self.unresolved.append((self.now, place))
-            for one in place.passes:
+            for one in place.iterations:
                 one.loop.unsure = one.loop.blurred = True
 
     def maybe_barrier(self, place: Place) -> None:
@@ -322,19 +322,19 @@ class Timeline:
         self._set(self._launched_rarely, 0)
         for cell in (self._launched, self._executed, self._in_flight):
             self._add(cell, self._pending.value)
-        for one in place.passes:
+        for one in place.iterations:
             one.loop.unsure = True
 
     def maybe_read(self, place: Place, value: Value) -> None:
         """A read of something unknown. It may wait for anything, and it is no barrier."""
-        if not is_inert(value):
+        if not is_host_data(value):
             self.need()
             self._set(self.presumed, None)
             unfinished = self._pending.value | self._in_flight.value
             for cell in (self._done, self._executed, self._blurred):
                 self._add(cell, unfinished)
             self.unresolved.append((self.tick(), place))
-            for one in place.passes:
+            for one in place.iterations:
                 one.loop.waits = True
 
     def _lose_track_of(self, bits: int) -> None:
@@ -343,12 +343,12 @@ class Timeline:
 
     def snapshot(self, place: Place) -> Snapshot:
         """Called for each clock read."""
-        self._stretch.note_clock(place, self._pending.value, self.ledger)
+        self._epoch.note_clock(place, self._pending.value, self.ops)
         done, unlaunched = self._done.value, self._pending.value & ~self._launched.value
         held = self._held(unlaunched) if self.reads and self._pending.value else -1
         return Snapshot(
             now=self.tick(),
-            next_work=len(self.ledger.entries),
+            next_op=len(self.ops.entries),
             traced=self._pending.value | self._launched.value,
             pending=unlaunched & ~done,
             in_flight=self._in_flight.value & ~done,
@@ -366,11 +366,11 @@ class Timeline:
         )
 
     def end_root(self) -> None:
-        self._stretch.end()
+        self._epoch.end()
 
     def forget_from(self, index: int) -> None:
         """Free the bits of a root that has been undone, so that the sets stay short."""
-        self.ledger.forget_from(index)
+        self.ops.forget_from(index)
         self.liveness.forget_from(index)
         del self._launch_ends[bisect.bisect_right(self._launch_ends, index) :]
         self.unresolved.clear()

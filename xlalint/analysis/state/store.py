@@ -30,16 +30,16 @@ Changes = dict[Cell[Any], Any]
 class Store:
     def __init__(self) -> None:
         self._log: list[tuple[Cell[Any], Any]] = []
-        self._stretch = 0  # between two marks, only a cell's first old value is needed
+        self._epoch = 0  # between two marks, only a cell's first old value is needed
 
     def set(self, cell: Cell[T], value: T) -> None:
-        if cell.logged_in != self._stretch:
-            cell.logged_in = self._stretch
+        if cell.logged_in != self._epoch:
+            cell.logged_in = self._epoch
             self._log.append((cell, cell.value))
         cell.value = value
 
     def mark(self) -> int:
-        self._stretch += 1
+        self._epoch += 1
         return len(self._log)
 
     def changes_since(self, mark: int) -> Changes:
@@ -50,7 +50,7 @@ class Store:
         while len(log) > mark:
             cell, old = log.pop()
             cell.value = old
-        self._stretch += 1
+        self._epoch += 1
 
     def merge(self, mark: int, paths: Sequence[Changes]) -> None:
         """Go back to the mark, then take the join of what each path did from there."""
@@ -64,15 +64,15 @@ class Store:
             self.set(cell, value)
 
     @contextmanager
-    def for_good(self) -> Iterator[None]:
+    def without_undo(self) -> Iterator[None]:
         """Writes that no branch undoes: a module is imported once, whichever path asks first."""
         log, self._log = self._log, []
-        self._stretch += 1
+        self._epoch += 1
         try:
             yield
         finally:
             self._log = log
-            self._stretch += 1
+            self._epoch += 1
 
 
 def union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:

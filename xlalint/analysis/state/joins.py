@@ -9,9 +9,9 @@ import dataclasses
 import functools
 from collections.abc import Iterable
 
-from xlalint.analysis.places import Over, widest
-from xlalint.analysis.store import Cell
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind, widest
+from xlalint.analysis.state.store import Cell
+from xlalint.analysis.state.values import (
     UNBOUND,
     Constant,
     Deferred,
@@ -30,8 +30,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     Zipped,
-    is_inert,
-    names_xla,
+    is_host_data,
+    names_accelerator,
 )
 
 MAX_ITEMS = 16
@@ -44,7 +44,7 @@ def variable(value: Value = UNBOUND) -> Cell[Value]:
 
 
 def sequence(
-    values: Iterable[Value], *, exact: bool = True, kind: type = list, over: Over | None = None
+    values: Iterable[Value], *, exact: bool = True, kind: type = list, over: LoopKind | None = None
 ) -> Sequence:
     return Sequence(Cell(bounded(Items(tuple(values), exact)), _join_items), kind, over)
 
@@ -87,10 +87,10 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
             return winner
     if ours == theirs == 2:
         return a
-    varies = [one.varies for one in (a, b) if isinstance(one, Unknown)]
+    depends_on = [one.depends_on for one in (a, b) if isinstance(one, Unknown)]
     return Unknown(
-        inert=is_inert(a) and is_inert(b) and not isinstance(a, External),
-        varies=widest(varies),
+        is_data=is_host_data(a) and is_host_data(b) and not isinstance(a, External),
+        depends_on=widest(depends_on),
     )
 
 
@@ -101,16 +101,16 @@ def _forced(value: Value) -> Value:
 def _interest(value: Value) -> int:
     """Above 1 beats anything lower, and 1 beats only None."""
     if isinstance(value, Constant):
-        if names_xla(value):
+        if names_accelerator(value):
             return 4
         return -1 if value.value is None else 0
     if isinstance(value, Unknown):
         return 0
     if isinstance(value, Device):
-        return 5 if value.is_xla else 1
+        return 5 if value.is_accelerator else 1
     if isinstance(value, Tensor):
-        return 5 if value.on_xla else 1
-    if isinstance(value, Stream) and value.over is Over.DEVICE_LOADER:
+        return 5 if value.on_device else 1
+    if isinstance(value, Stream) and value.over is LoopKind.DEVICE_LOADER:
         return 5
     if isinstance(value, Zipped):
         return max(map(_interest, value.sources), default=1)
@@ -155,8 +155,8 @@ def _join_readings(a: Reading, b: Reading) -> Reading:
 
 
 def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
-    if not (a.on_xla and b.on_xla):
-        return b if b.on_xla else a
+    if not (a.on_device and b.on_device):
+        return b if b.on_device else a
     a.unshared = b.unshared = False
     return Tensor(
         True,
@@ -164,8 +164,8 @@ def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
         max(a.made_at, b.made_at),
         a.shape if a.shape == b.shape else None,
         boolean=a.boolean and b.boolean,
-        bundle=a.bundle or b.bundle,
-        vague=a.vague and b.vague,
+        maybe_container=a.maybe_container or b.maybe_container,
+        from_unknown=a.from_unknown and b.from_unknown,
         shared=a.shared if a.shared is b.shared else None,
         network=a.network or b.network,
     )
@@ -184,5 +184,5 @@ def _join_entries(
     # A setting that only one path gives is not the setting.
     for key in a.keys() ^ b.keys():
         if isinstance(joined[key], Constant):
-            joined[key] = join(joined[key], Unknown(inert=True))
+            joined[key] = join(joined[key], Unknown(is_data=True))
     return joined

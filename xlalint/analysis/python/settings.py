@@ -9,8 +9,8 @@ from __future__ import annotations
 import libcst as cst
 
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.syntax import last_name
-from xlalint.analysis.values import Constant, Unknown, Value
+from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.state.values import Constant, Unknown, Value
 from xlalint.models import vocabulary
 
 
@@ -33,5 +33,5 @@ def setting(m: Machine, node: cst.Attribute | cst.Subscript, value: Value) -> Va
     if not is_default:
         return value
     return m.overridden.setdefault(value, {}).setdefault(
-        last_name(node), Unknown(last_name(node), inert=True)
+        last_name(node), Unknown(last_name(node), is_data=True)
     )

@@ -8,15 +8,15 @@ import libcst as cst
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.facts import ReadKind
-from xlalint.analysis.language import attributes
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes
+from xlalint.analysis.state.values import (
     Arguments,
     Constant,
     Device,
     Value,
     constant,
-    plain,
+    host_data,
 )
 from xlalint.models.vocabulary import XLA_DEVICE_STRING
 from xlalint.runtimes.torch_xla.table import FIRST_DEVICE
@@ -27,7 +27,9 @@ _LONGEST_TEXT = 400
 @evaluates(cst.Integer)
 def _integer(m: Machine, node: cst.Integer) -> Value:
     return (
-        Constant(int(node.value, 0)) if len(node.value) < 20 and node.value[:2] != "00" else plain()
+        Constant(int(node.value, 0))
+        if len(node.value) < 20 and node.value[:2] != "00"
+        else host_data()
     )
 
 
@@ -38,7 +40,7 @@ def _float(m: Machine, node: cst.Float) -> Value:
 
 @evaluates(cst.Imaginary, cst.Ellipsis)
 def _other_literal(m: Machine, node: cst.CSTNode) -> Value:
-    return plain()
+    return host_data()
 
 
 @evaluates(cst.SimpleString)
@@ -67,17 +69,17 @@ def concatenate(parts: Iterable[Value]) -> Value:
     """A constant if all the parts are. Otherwise only `f"xla:{index}"` matters."""
     text = ""
     for part in parts:
-        if isinstance(part, Device) and part.is_xla:
+        if isinstance(part, Device) and part.is_accelerator:
             part = Constant(FIRST_DEVICE)
         if not isinstance(part, Constant) or len(text) > _LONGEST_TEXT:
-            return Constant(FIRST_DEVICE) if XLA_DEVICE_STRING.fullmatch(text) else plain()
+            return Constant(FIRST_DEVICE) if XLA_DEVICE_STRING.fullmatch(text) else host_data()
         text += str(part.value)
     return Constant(text)
 
 
 def interpolate(m: Machine, node: cst.CSTNode, template: Value, values: Value) -> Value:
     show(m, node, [(template, None), (values, getattr(node, "right", None))])
-    return concatenate([template, plain()])
+    return concatenate([template, host_data()])
 
 
 def show(m: Machine, node: cst.CSTNode, parts: Iterable[tuple[Value, cst.CSTNode | None]]) -> None:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.language import attributes, conditions, functions, names, statements
-from xlalint.analysis.machine import Junction, Machine, calls, executes
-from xlalint.analysis.syntax import last_name
-from xlalint.analysis.values import (
+from xlalint.analysis.machine import JoinPoint, Machine, calls, executes
+from xlalint.analysis.python import attributes, conditions, functions, names, statements
+from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.state.values import (
     NONE,
     Arguments,
     Constant,
@@ -22,7 +22,7 @@ from xlalint.analysis.values import (
     Region,
     Unknown,
     Value,
-    plain,
+    host_data,
 )
 from xlalint.models import vocabulary
 from xlalint.source.tree import walk
@@ -30,7 +30,7 @@ from xlalint.source.tree import walk
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
 
-class _Detour:
+class _PendingCleanUp:
     """Holds a block's `return`, `break` and `continue` back until its clean-up has run.
 
     The paths are joined first, so the clean-up is walked once.
@@ -43,7 +43,7 @@ class _Detour:
         self._falls_through = False
 
     def run(self, body: Callable[[], None]) -> None:
-        end, exits = Junction(self._m), self._frame.exits
+        end, exits = JoinPoint(self._m), self._frame.exits
 
         def hold(kind: type) -> None:
             self._taken[kind] = None
@@ -67,22 +67,22 @@ class _Detour:
 def within_context(
     m: Machine, manager: Value, node: cst.CSTNode, body: Callable[[Value], None]
 ) -> None:
-    frame, statement, detour = m.frame, m.frame.statement, _Detour(m)
+    frame, statement, clean_up = m.frame, m.frame.statement, _PendingCleanUp(m)
 
     def run(entered: Value) -> None:
-        detour.run(lambda: body(entered))
+        clean_up.run(lambda: body(entered))
         frame.statement = statement
 
     if isinstance(manager, Generator):
         _run_generator(m, manager, node, run)
     elif isinstance(manager, Device):
-        outer = m.default_device_is_xla.value
-        m.store.set(m.default_device_is_xla, manager.is_xla)
+        outer = m.default_on_device.value
+        m.store.set(m.default_on_device, manager.is_accelerator)
         run(manager)
-        m.store.set(m.default_device_is_xla, outer)
+        m.store.set(m.default_on_device, outer)
     elif isinstance(manager, Region):
         leave = manager.enter(node)
-        run(plain())
+        run(host_data())
         leave()
     elif enter := attributes.defined(m, manager, "__enter__", node):
         run(m.call(enter, Arguments(), node))
@@ -90,12 +90,12 @@ def within_context(
             m.call(finish, Arguments([NONE] * 3), node)
     else:
         unresolved = isinstance(manager, Instance) or (
-            isinstance(manager, Unknown) and not manager.inert
+            isinstance(manager, Unknown) and not manager.is_data
         )
         run(manager)
         if unresolved and m.alive and not m.networks_running:
             device.blur(m, node)
-    detour.resume()
+    clean_up.resume()
 
 
 def _run_generator(
@@ -156,15 +156,15 @@ def _try(m: Machine, node: cst.Try | cst.TryStar) -> None:
     if not node.finalbody:
         _try_and_handle(m, node)
         return
-    detour = _Detour(m)
-    detour.run(lambda: _try_and_handle(m, node))
+    clean_up = _PendingCleanUp(m)
+    clean_up.run(lambda: _try_and_handle(m, node))
     m.execute(node.finalbody.body.body)
-    detour.resume()
+    clean_up.resume()
 
 
 def _try_and_handle(m: Machine, node: cst.Try | cst.TryStar) -> None:
     """The body is taken to succeed. A handler counts if the body cannot, or it leaves a loop."""
-    frame, start = m.frame, Junction(m)
+    frame, start = m.frame, JoinPoint(m)
     m.execute(node.body.body)
     if node.orelse:
         m.execute(node.orelse.body.body)
@@ -204,7 +204,7 @@ def _match(m: Machine, node: cst.Match) -> None:
 
         truth = None if case.guard else _matches(m, subject, case.pattern)
         conditions.branch(
-            m, node.subject, conditions.Verdict(truth), matched, lambda: attempt(cases[1:])
+            m, node.subject, conditions.Decision(truth), matched, lambda: attempt(cases[1:])
         )
 
     attempt(node.cases)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from xlalint.analysis.places import Place
-from xlalint.analysis.store import Cell
-from xlalint.analysis.values import (
+from xlalint.analysis.state.store import Cell
+from xlalint.analysis.state.values import (
     Bound,
     Class,
     Function,
@@ -26,14 +26,14 @@ from xlalint.source.tree import ParsedFile
 if TYPE_CHECKING:
     import libcst as cst
 
-    from xlalint.analysis.facts import Barrier, Work
+    from xlalint.analysis.facts import Barrier, Op
 
 _KEPT = 6
 
 
 class Traced(NamedTuple):
-    work: Work
-    oldest_input: Work | None  # of the computed work under it that was still pending
+    work: Op
+    oldest_input: Op | None  # of the computed work under it that was still pending
 
 
 class Draw(NamedTuple):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.joins import sequence, variable
-from xlalint.analysis.language import containers, modules, names
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import Over
-from xlalint.analysis.settings import setting
-from xlalint.analysis.syntax import last_name
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.python import containers, modules, names
+from xlalint.analysis.python.settings import setting
+from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.state.joins import sequence, variable
+from xlalint.analysis.state.values import (
     UNBOUND,
     Arguments,
     Bound,
@@ -36,8 +36,8 @@ from xlalint.analysis.values import (
     Value,
     Variables,
     Zipped,
+    host_data,
     network_of,
-    plain,
 )
 from xlalint.models import catalog, python
 from xlalint.models.api import Effect
@@ -68,7 +68,7 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
         found = inherited(
             m, receiver, name, node, owner.after if isinstance(owner, Super) else None
         )
-        return found or Unknown(name, inert=name.startswith("__"), owner=receiver)
+        return found or Unknown(name, is_data=name.startswith("__"), owner=receiver)
     if isinstance(owner, Sequence | Mapping) and (method := containers.method(m, owner, name)):
         return method
     if isinstance(owner, Device) and name == torch.DEVICE_TYPE:
@@ -78,8 +78,8 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
     if isinstance(owner, Function):
         own = Constant(owner.name) if name == "__name__" else Unknown(name, owner=owner)
         return _stored(owner.attributes, name) or own
-    inert = isinstance(owner, Constant | Device | Stream | Zipped | Sequence | Reading | Duration)
-    return Unknown(name, inert and getattr(owner, "value", "") is not None, owner=owner)
+    is_data = isinstance(owner, Constant | Device | Stream | Zipped | Sequence | Reading | Duration)
+    return Unknown(name, is_data and getattr(owner, "value", "") is not None, owner=owner)
 
 
 def put(m: Machine, owner: Value, name: str, value: Value) -> Value:
@@ -118,8 +118,8 @@ def _of_unknown(m: Machine, owner: Unknown, name: str, node: cst.CSTNode) -> Val
     if owner.kind and f"{owner.kind}.{name}" in catalog.TABLE:
         return modules.library_name(m, f"{owner.kind}.{name}", node, owner)
     owner.attributes = owner.attributes or {}
-    inert = owner.inert or catalog.is_metadata(name)
-    return _remember(owner.attributes, Unknown(name, inert, owner.varies, owner))
+    is_data = owner.is_data or catalog.is_metadata(name)
+    return _remember(owner.attributes, Unknown(name, is_data, owner.depends_on, owner))
 
 
 def _of_instance(m: Machine, owner: Instance, name: str, node: cst.CSTNode) -> Value:
@@ -141,33 +141,37 @@ def _of_network(m: Machine, owner: Network | Tensor, name: str, node: cst.CSTNod
         return modules.library_name(m, f"{torch.NETWORK}.{name}", node, owner)
     if name == torch.FORWARD:
         return owner
-    if name in torch.WEIGHTS and network.on_xla.value:
+    if name in torch.WEIGHTS and network.on_device.value:
         weights = device.shared_tensor(m, m.timeline.weights)
-        weights.bundle = name != torch.WEIGHTS[0]  # a bias may be a flag, or None
+        weights.maybe_container = name != torch.WEIGHTS[0]  # a bias may be a flag, or None
         return weights
     return _remember(network.attributes, Unknown(name, owner=owner))
 
 
 def _of_tensor(m: Machine, owner: Tensor, name: str, node: cst.CSTNode) -> Value:
     if name == torch.GRADIENT:
-        return device.shared_tensor(m, m.timeline.gradients) if owner.on_xla else plain()
+        return device.shared_tensor(m, m.timeline.gradients) if owner.on_device else host_data()
     full = f"{torch.TENSOR}.{name}"
-    if not owner.bundle or full in catalog.TABLE or full.removesuffix("_") in catalog.TABLE:
+    if (
+        not owner.maybe_container
+        or full in catalog.TABLE
+        or full.removesuffix("_") in catalog.TABLE
+    ):
         return modules.library_name(m, full, node, owner)
     if name in ("items", "values", "get", "pop"):
-        return Native(lambda arguments, _: _bundle_contents(owner, name), binds=False)
-    if not owner.on_xla:
-        return Unknown(name, inert=True, owner=owner)
-    if owner.lineage.value.own and not owner.vague:
+        return Native(lambda arguments, _: _contents(owner, name), binds=False)
+    if not owner.on_device:
+        return Unknown(name, is_data=True, owner=owner)
+    if owner.lineage.value.own and not owner.from_unknown:
         return device.alias(owner)
     return _of_network(m, owner, name, node)
 
 
-def _bundle_contents(bundle: Tensor, method: str) -> Value:
-    part: Value = device.alias(bundle)
+def _contents(maybe_container: Tensor, method: str) -> Value:
+    part: Value = device.alias(maybe_container)
     if method == "items":
-        part = sequence([plain(), part], kind=tuple)
-    return sequence([part], exact=False, over=Over.STRUCTURE) if method.endswith("s") else part
+        part = sequence([host_data(), part], kind=tuple)
+    return sequence([part], exact=False, over=LoopKind.STRUCTURE) if method.endswith("s") else part
 
 
 def ancestors(cls: Class) -> list[Value]:
@@ -212,7 +216,7 @@ def inherited(
         and all(map(catalog.stays_on_host, kinds))
         and all(isinstance(one, Class | External) for one in order)
     ):
-        return Unknown(name, inert=True) if after else None
+        return Unknown(name, is_data=True) if after else None
     return None
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.joins import mapping, sequence, variable
-from xlalint.analysis.language import containers, modules
-from xlalint.analysis.limits import may_follow
-from xlalint.analysis.machine import Departure, Frame, Junction, Machine, calls, evaluates
-from xlalint.analysis.memo import memoised
+from xlalint.analysis.machine import Departure, Frame, JoinPoint, Machine, calls, evaluates
 from xlalint.analysis.places import Call
-from xlalint.analysis.syntax import yields
-from xlalint.analysis.values import (
+from xlalint.analysis.python import containers, modules
+from xlalint.analysis.python.limits import may_follow
+from xlalint.analysis.python.memo import memoised
+from xlalint.analysis.python.syntax import yields
+from xlalint.analysis.state.joins import mapping, sequence, variable
+from xlalint.analysis.state.values import (
     ANY_KEY,
     NONE,
     Arguments,
@@ -27,8 +27,8 @@ from xlalint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    names_xla,
-    xla_tensors,
+    device_tensors,
+    names_accelerator,
 )
 
 
@@ -138,7 +138,7 @@ def _run_body(m: Machine, frame: Frame, body: cst.CSTNode) -> Value:
     if not isinstance(body, cst.IndentedBlock | cst.SimpleStatementSuite):
         return m.evaluate(body)
     assert frame.result
-    end = Junction(m)
+    end = JoinPoint(m)
     frame.exits = {cst.Return: end.arrive}
     *leading, last = body.body or [body]
     if isinstance(last, cst.SimpleStatementLine) and len(last.body) == 1:
@@ -188,7 +188,7 @@ def _bind_parameters(m: Machine, parameters: cst.Parameters, arguments: Argument
 
 def _missing(m: Machine, parameter: cst.Param, arguments: Arguments) -> Value:
     default = m.evaluate(parameter.default) if parameter.default else Unknown()
-    if not arguments.open or names_xla(default):
+    if not arguments.open or names_accelerator(default):
         return default
     spread = arguments.keywords.get("**")
     if isinstance(spread, Tensor) and not parameter.default:
@@ -199,13 +199,13 @@ def _missing(m: Machine, parameter: cst.Param, arguments: Arguments) -> Value:
 def _release_locals(m: Machine, scope: Scope, given: set[Value], result: Value) -> None:
     liveness = m.timeline.liveness
     if m.timeline.pending:
-        kept = m.timeline.graph(xla_tensors(result))
+        kept = m.timeline.graph(device_tensors(result))
         for cell in scope.variables.values():
             if type(cell.value) is Tensor and cell.value not in given:
                 own = cell.value.lineage.value.own
-                if home := liveness.homes.get(own.bit_length() - 1):
+                if home := liveness.assigned_at.get(own.bit_length() - 1):
                     liveness.drop(home, own, m.timeline.graph([cell.value]) & ~kept)
-        liveness.reprieve(kept)
+        liveness.keep_alive(kept)
     if not scope.captured:
         for cell in scope.variables.values():
             cell.join = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from xlalint.analysis.facts import Weight, Work
+from xlalint.analysis.facts import Op, Weight
 
 # Rules need a few examples and a count of at most this; long programs stay linear.
 _MAX_LISTED = 256
@@ -23,12 +23,12 @@ def below(index: int) -> int:
     return (1 << index) - 1
 
 
-class Ledger:
+class OpTable:
     def __init__(self) -> None:
-        self.entries: list[Work] = []
+        self.entries: list[Op] = []
         self._by_weight = dict.fromkeys(Weight, 0)
 
-    def add(self, work: Work) -> int:
+    def add(self, work: Op) -> int:
         bit = 1 << len(self.entries)
         self.entries.append(work)
         self._by_weight[work.weight] |= bit
@@ -55,17 +55,17 @@ class Ledger:
     def costly(self) -> int:
         return self.computed | self._by_weight[Weight.FACTORY]
 
-    def first(self, bits: int) -> Work | None:
+    def first(self, bits: int) -> Op | None:
         return self.last(bits & -bits)
 
-    def last(self, bits: int) -> Work | None:
+    def last(self, bits: int) -> Op | None:
         return self.entries[bits.bit_length() - 1] if bits else None
 
-    def latest(self, bits: int) -> Iterator[Work]:
+    def latest(self, bits: int) -> Iterator[Op]:
         """The latest of these, newest first."""
         return (self.entries[index] for index in itertools.islice(indices(bits), _MAX_LISTED))
 
-    def listed(self, bits: int) -> list[Work]:
+    def listed(self, bits: int) -> list[Op]:
         """The same, oldest first."""
         return list(self.latest(bits))[::-1]
 

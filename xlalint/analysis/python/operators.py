@@ -10,11 +10,11 @@ from typing import Any
 import libcst as cst
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.joins import durations
-from xlalint.analysis.language import attributes, conditions, containers, text
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import Varies, widest
-from xlalint.analysis.values import (
+from xlalint.analysis.places import DependsOn, widest
+from xlalint.analysis.python import attributes, conditions, containers, text
+from xlalint.analysis.state.joins import durations
+from xlalint.analysis.state.values import (
     Arguments,
     Constant,
     Duration,
@@ -25,8 +25,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
-    is_inert,
-    plain,
+    host_data,
+    is_host_data,
 )
 from xlalint.models import vocabulary
 from xlalint.runtimes.torch import table as torch
@@ -53,8 +53,15 @@ def arithmetic(m: Machine, node: cst.CSTNode, op: str, left: Value, right: Value
     """`op` is the name of LibCST's operator."""
     if op == "Modulo" and _is_template(left, right):
         return text.interpolate(m, node, left, right)
-    if op == "Modulo" and isinstance(left, Tensor) and left.bundle and not left.lineage.value.own:
-        return plain(Varies.STEP)  # old device loaders yield the step's number beside its batch
+    if (
+        op == "Modulo"
+        and isinstance(left, Tensor)
+        and left.maybe_container
+        and not left.lineage.value.own
+    ):
+        return host_data(
+            DependsOn.STEP
+        )  # old device loaders yield the step's number beside its batch
     if isinstance(left, Sequence) or isinstance(right, Sequence):
         return _on_sequences(m, op, left, right)
     if isinstance(left, Tensor) or isinstance(right, Tensor):
@@ -72,12 +79,12 @@ def arithmetic(m: Machine, node: cst.CSTNode, op: str, left: Value, right: Value
         return text.concatenate([left, right])
     if isinstance(left, Constant) and isinstance(right, Constant):
         return _on_constants(m, op, left.value, right.value)
-    if op == "Modulo" and m.passes:
-        return plain(Varies.STEP)
-    if is_inert(left) and is_inert(right):
-        return plain(varies_with(left, right))
+    if op == "Modulo" and m.iterations:
+        return host_data(DependsOn.STEP)
+    if is_host_data(left) and is_host_data(right):
+        return host_data(dependence(left, right))
     m.timeline.stir()
-    return Unknown(varies=varies_with(left, right))
+    return Unknown(depends_on=dependence(left, right))
 
 
 def _is_template(left: Value, right: Value) -> bool:
@@ -86,9 +93,9 @@ def _is_template(left: Value, right: Value) -> bool:
     return isinstance(left, Unknown) and isinstance(right, Sequence)
 
 
-def varies_with(*values: Value) -> Varies:
+def dependence(*values: Value) -> DependsOn:
     kinds = [
-        Varies.RANK if vocabulary.RANK_NAME.search(value.name) else value.varies
+        DependsOn.RANK if vocabulary.RANK_NAME.search(value.name) else value.depends_on
         for value in values
         if isinstance(value, Unknown)
     ]
@@ -97,18 +104,18 @@ def varies_with(*values: Value) -> Varies:
 
 def _on_constants(m: Machine, op: str, left: object, right: object) -> Value:
     # Two passes stand for any number, so a count that is kept in a loop has no one value.
-    if m.passes and op in ("Add", "Subtract", "Modulo"):
-        return plain(Varies.STEP)
+    if m.iterations and op in ("Add", "Subtract", "Modulo"):
+        return host_data(DependsOn.STEP)
     if not (isinstance(left, int | float) and isinstance(right, int | float) and right):
-        return plain()
+        return host_data()
     is_small = max(abs(left), abs(right)) < _LARGEST_CONSTANT
-    return Constant(_ARITHMETIC[op](left, right)) if op in _ARITHMETIC and is_small else plain()
+    return Constant(_ARITHMETIC[op](left, right)) if op in _ARITHMETIC and is_small else host_data()
 
 
 def _on_sequences(m: Machine, op: str, left: Value, right: Value) -> Value:
     if op == "Add":
         ours, theirs = containers.items_of(left), containers.items_of(right)
-        items = Items(ours.values + theirs.values, ours.exact and theirs.exact and not m.passes)
+        items = Items(ours.values + theirs.values, ours.exact and theirs.exact and not m.iterations)
     else:
         items = Items(
             containers.items_of(left if isinstance(left, Sequence) else right).values, False
@@ -124,7 +131,7 @@ def _on_times(m: Machine, op: str, left: Value, right: Value) -> Value:
         opposed = (left.negated != right.negated) == (op == "Add")
         if op in ("Add", "Subtract") and opposed and left.snapshot is not right.snapshot:
             return timers.measure(m, left, right)
-        return plain()
+        return host_data()
     if isinstance(left, Reading) or isinstance(right, Reading):
         reading = left if isinstance(left, Reading) else right
         assert isinstance(reading, Reading)
@@ -134,9 +141,9 @@ def _on_times(m: Machine, op: str, left: Value, right: Value) -> Value:
         shifted = (
             op in ("Add", "Subtract") and not isinstance(left, Duration) and not reading.negated
         )
-        return plain() if shifted and constant(left) != 0 else reading
+        return host_data() if shifted and constant(left) != 0 else reading
     timers.note_kept(m, right)
-    return durations((left, right)) or plain()
+    return durations((left, right)) or host_data()
 
 
 @evaluates(cst.UnaryOperation)
@@ -151,4 +158,4 @@ def _unary(m: Machine, node: cst.UnaryOperation) -> Value:
     number = constant(operand, (int, float))
     if isinstance(node.operator, cst.Minus) and isinstance(number, int | float):
         return Constant(-number)
-    return arithmetic(m, node, "Subtract", plain(), operand)
+    return arithmetic(m, node, "Subtract", host_data(), operand)

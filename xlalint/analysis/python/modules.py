@@ -7,9 +7,9 @@ from pathlib import Path
 
 import libcst as cst
 
-from xlalint.analysis.joins import variable
 from xlalint.analysis.machine import Frame, Machine
-from xlalint.analysis.values import (
+from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.values import (
     UNBOUND,
     Arguments,
     Constant,
@@ -30,7 +30,7 @@ def settled(value: Value) -> Value:
     """What a stored value is known to be by now."""
     if type(value) is Deferred:
         value = value.force()
-    return value.became or value if type(value) is Unknown else value
+    return value.refined_to or value if type(value) is Unknown else value
 
 
 def import_module(m: Machine, importer: ParsedFile, name: str, level: int = 0) -> Value:

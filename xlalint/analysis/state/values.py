@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from xlalint.analysis.facts import Shape, Timer
-from xlalint.analysis.places import Over, Place, Varies
-from xlalint.analysis.store import Cell, either
+from xlalint.analysis.places import DependsOn, LoopKind, Place
+from xlalint.analysis.state.store import Cell, either
 from xlalint.models.vocabulary import XLA_DEVICE_STRING
 from xlalint.runtimes.torch import table as torch
 from xlalint.runtimes.torch_xla import table as torch_xla
@@ -51,33 +51,33 @@ class Unknown(Value):
     """Anything at all; or, if `inert`, host data whose methods cannot touch the device."""
 
     name: str = ""
-    inert: bool = False
-    varies: Varies = Varies.OTHER
+    is_data: bool = False
+    depends_on: DependsOn = DependsOn.OTHER
     owner: Value | None = None  # of which it is the attribute `name`
     kind: str = ""  # a prefix in the models, for its methods
     attributes: Variables | None = None
     imported: bool = False  # a library's function, whose name says nothing about it
     assumed: Cell[bool | None] | None = None  # its truth, on this path
-    became: Value | None = None  # what later evidence showed it to be
+    refined_to: Value | None = None  # what later evidence showed it to be
 
     def parts(self) -> Iterator[Value]:
         return _contents(self.attributes or {})
 
 
-def plain(varies: Varies = Varies.OTHER) -> Unknown:
-    return Unknown("", True, varies)
+def host_data(depends_on: DependsOn = DependsOn.OTHER) -> Unknown:
+    return Unknown("", True, depends_on)
 
 
 @dataclass(eq=False, slots=True)
 class Device(Value):
-    is_xla: bool
+    is_accelerator: bool
 
     @property
     def type_name(self) -> str:
-        return torch_xla.DEVICE_TYPE if self.is_xla else torch.HOST_TYPE
+        return torch_xla.DEVICE_TYPE if self.is_accelerator else torch.HOST_TYPE
 
 
-XLA_DEVICE, HOST_DEVICE = Device(True), Device(False)
+ACCELERATOR, HOST = Device(True), Device(False)
 
 
 class Lineage(NamedTuple):
@@ -101,7 +101,7 @@ class Network(Value):
     reduces: bool = False
     may_read: bool = False
     layers: tuple[Value, ...] = ()
-    on_xla: Cell[bool] = field(default_factory=lambda: Cell(False, either))
+    on_device: Cell[bool] = field(default_factory=lambda: Cell(False, either))
     training: Cell[bool] = field(default_factory=lambda: Cell(True, either))
     attributes: Variables = field(default_factory=dict)
 
@@ -112,15 +112,15 @@ class Network(Value):
 
 @dataclass(eq=False, slots=True)
 class Tensor(Value):
-    on_xla: bool
+    on_device: bool
     lineage: Cell[Lineage]
     made_at: int = 0
     shape: Shape | None = None
     boolean: bool = False
     # It may as well be a dict of tensors, a network's output object, or a network.
-    bundle: bool = False
+    maybe_container: bool = False
     # It came out of an unresolved call, so it may be on the host.
-    vague: bool = False
+    from_unknown: bool = False
     # It is no view, it has none, and nothing out of sight holds it.
     unshared: bool = False
     # Its work is that of the last backward pass or optimizer step.
@@ -143,7 +143,7 @@ class Items(NamedTuple):
 class Sequence(Value):
     items: Cell[Items]
     kind: type = list
-    over: Over | None = None
+    over: LoopKind | None = None
     made_at: int = 0
 
     def parts(self) -> Iterator[Value]:
@@ -168,7 +168,7 @@ class Mapping(Value):
 class Stream(Value):
     """An iterable that makes its items as it goes."""
 
-    over: Over
+    over: LoopKind
     item: Callable[[], Value]
     trips: int | None = None
     always_launches: bool = True
@@ -353,7 +353,7 @@ class Snapshot(NamedTuple):
     """The device at one moment. The sets of work are bits, and hold only what is certain."""
 
     now: int
-    next_work: int
+    next_op: int
     traced: int
     pending: int
     in_flight: int
@@ -401,17 +401,20 @@ def within(value: Value, depth: int = 3) -> Iterator[Value]:
         yield value
 
 
-def xla_tensors(*values: Value) -> list[Tensor]:
+def device_tensors(*values: Value) -> list[Tensor]:
     return [
-        part for value in values for part in within(value) if type(part) is Tensor and part.on_xla
+        part
+        for value in values
+        for part in within(value)
+        if type(part) is Tensor and part.on_device
     ]
 
 
 def network_of(value: Value) -> Network | None:
     if isinstance(value, Network):
         return value
-    if isinstance(value, Tensor) and value.bundle and not value.network:
-        value.network = Network(on_xla=Cell(value.on_xla, either))
+    if isinstance(value, Tensor) and value.maybe_container and not value.network:
+        value.network = Network(on_device=Cell(value.on_device, either))
     return value.network if isinstance(value, Tensor | Instance) else None
 
 
@@ -424,20 +427,20 @@ def integer(value: Value) -> int | None:
     return value.value if isinstance(value, Constant) and isinstance(value.value, int) else None
 
 
-def is_inert(value: Value) -> bool:
+def is_host_data(value: Value) -> bool:
     """Whether it is surely host data, with nothing in it to call."""
     return all(
-        part.inert
+        part.is_data
         if isinstance(part, Unknown)
         else isinstance(part, Constant | Duration | Reading | Device | External)
-        or (isinstance(part, Tensor) and not part.on_xla)
+        or (isinstance(part, Tensor) and not part.on_device)
         for part in within(value)
     )
 
 
-def names_xla(value: Value) -> bool:
+def names_accelerator(value: Value) -> bool:
     """Whether it is the XLA device, or a string for it."""
     name = constant(value, str)
-    return value is XLA_DEVICE or (
+    return value is ACCELERATOR or (
         isinstance(name, str) and bool(XLA_DEVICE_STRING.fullmatch(name))
     )

@@ -6,18 +6,18 @@ from collections.abc import Callable
 
 import libcst as cst
 
-from xlalint.analysis.joins import join
-from xlalint.analysis.language import conditions, containers, iteration, statements
-from xlalint.analysis.machine import Junction, Machine, evaluates, executes
-from xlalint.analysis.places import Over
-from xlalint.analysis.values import ANY_KEY, UNBOUND, Items, Scope, Sequence, Value
+from xlalint.analysis.machine import JoinPoint, Machine, evaluates, executes
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.python import conditions, containers, iteration, statements
+from xlalint.analysis.state.joins import join
+from xlalint.analysis.state.values import ANY_KEY, UNBOUND, Items, Scope, Sequence, Value
 
 
 def _loop(
     m: Machine, node: cst.For | cst.While, drive: Callable[[Callable[[], None]], object]
 ) -> None:
     """`drive` calls what it is given once for each pass."""
-    frame, broken = m.frame, Junction(m)
+    frame, broken = m.frame, JoinPoint(m)
     outer, jumps = frame.exits, frame.jumps
 
     stops_early = False
@@ -25,12 +25,12 @@ def _loop(
     def leave() -> None:
         nonlocal stops_early
         step = m.place(node).step
-        if step and step.loop.over is Over.DEVICE_LOADER and step.loop.site.node is node:
+        if step and step.loop.over is LoopKind.DEVICE_LOADER and step.loop.site.node is node:
             stops_early |= m.place(node).in_few(step)
         broken.arrive()
 
     def one_pass() -> None:
-        end, guards = Junction(m), m.guards
+        end, guards = JoinPoint(m), m.guards
         frame.exits = {**outer, cst.Break: leave, cst.Continue: end.arrive}
         m.execute(node.body.body)
         end.close()
@@ -62,7 +62,7 @@ def _for(m: Machine, node: cst.For) -> None:
 @executes(cst.While)
 def _while(m: Machine, node: cst.While) -> None:
     def drive(one_pass: Callable[[], None]) -> None:
-        looping = iteration.Looping(m, node, Over.COUNT, None)
+        looping = iteration.Looping(m, node, LoopKind.COUNT, None)
         while m.alive:
             again = not looping.count or looping.worth_repeating()
             looping.begin_pass()
@@ -97,8 +97,8 @@ def _comprehension(m: Machine, node: cst.ListComp | cst.DictComp) -> Value:
             produce()
             return
         iterable = m.evaluate(clause.iter)
-        if isinstance(iterable, Sequence) and iterable.over is Over.STRUCTURE:
-            result.over = Over.STRUCTURE
+        if isinstance(iterable, Sequence) and iterable.over is LoopKind.STRUCTURE:
+            result.over = LoopKind.STRUCTURE
 
         def body(item: Value) -> None:
             statements.assign(m, clause.target, item)
@@ -111,8 +111,8 @@ def _comprehension(m: Machine, node: cst.ListComp | cst.DictComp) -> Value:
         if not tests:
             run(clause.inner_for_in)
             return
-        verdict = conditions.decide(m, tests[0].test)
-        conditions.branch(m, tests[0].test, verdict, lambda: filtered(clause, tests[1:]), tuple)
+        decision = conditions.decide(m, tests[0].test)
+        conditions.branch(m, tests[0].test, decision, lambda: filtered(clause, tests[1:]), tuple)
 
     feeds_loop, frame.feeds_loop = frame.feeds_loop, False
     frame.scope = Scope(outer.file, outer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import Function
+from xlalint.analysis.state.values import Function
 
 MAX_CALL_DEPTH = 20
 MAX_RECURSION = 2
@@ -47,4 +47,4 @@ def may_follow(m: Machine, function: Function) -> bool:
 
 
 def may_repeat(m: Machine) -> bool:
-    return len(m.passes) <= MAX_REPEATED_NESTING and m.steps < STEPS_AT_ANY_DEPTH
+    return len(m.iterations) <= MAX_REPEATED_NESTING and m.steps < STEPS_AT_ANY_DEPTH

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from operator import or_
 
-from xlalint.analysis.ledger import below
 from xlalint.analysis.places import Place
-from xlalint.analysis.store import Cell, Store
-from xlalint.analysis.values import Constant, Function, Scope, Tensor, Value
+from xlalint.analysis.state.ops import below
+from xlalint.analysis.state.store import Cell, Store
+from xlalint.analysis.state.values import Constant, Function, Scope, Tensor, Value
 from xlalint.source.limits import MAX_SEARCH_STEPS
 from xlalint.source.model import SourceError
 
@@ -24,30 +24,30 @@ class Liveness:
         self.escaped = 0  # held by something that the analysis cannot see into
         # By a tensor's own work: where it was let go, and its graph.
         self.drops: dict[int, tuple[Place, int]] = {}
-        self.homes: dict[int, Place] = {}  # the same key: where it was last assigned
+        self.assigned_at: dict[int, Place] = {}  # the same key: where it was last assigned
         self._searched = 0
         self._store = store
         self._roots = roots
-        self._suspects = Cell(0, or_)
+        self._maybe_dead = Cell(0, or_)
         self._dead = Cell(0, or_)
 
     def drop(self, place: Place, own: int, graph: int) -> None:
         if graph & ~self.escaped:
             self.drops[own.bit_length() - 1] = place, graph
-            self._store.set(self._suspects, self._suspects.value | graph)
+            self._store.set(self._maybe_dead, self._maybe_dead.value | graph)
 
-    def reprieve(self, graph: int) -> None:
+    def keep_alive(self, graph: int) -> None:
         """A value on its way out of a function is in no variable, yet alive."""
-        if self._suspects.value & graph:
-            self._store.set(self._suspects, self._suspects.value & ~graph)
+        if self._maybe_dead.value & graph:
+            self._store.set(self._maybe_dead, self._maybe_dead.value & ~graph)
 
     def dead(self, pending: int) -> int:
-        if suspects := self._suspects.value & pending & ~self.escaped:
+        if maybe_dead := self._maybe_dead.value & pending & ~self.escaped:
             alive = 0
             for tensor in self.tensors():
                 alive |= tensor.lineage.value.graph
-            self._store.set(self._dead, self._dead.value | (suspects & ~alive))
-            self._store.set(self._suspects, 0)
+            self._store.set(self._dead, self._dead.value | (maybe_dead & ~alive))
+            self._store.set(self._maybe_dead, 0)
         return self._dead.value
 
     def tensors(self) -> Iterator[Tensor]:
@@ -82,4 +82,4 @@ class Liveness:
     def forget_from(self, index: int) -> None:
         self.escaped &= below(index)
         self.drops.clear()
-        self.homes.clear()
+        self.assigned_at.clear()

@@ -11,7 +11,7 @@ import libcst as cst
 
 from xlalint.analysis import device
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.values import Arguments, Constant, External, Function, Unknown, Value
+from xlalint.analysis.state.values import Arguments, Constant, External, Function, Unknown, Value
 
 _WORTH_REMEMBERING = 25  # steps
 
@@ -32,7 +32,11 @@ def memoised(
         m.history.note_escape([function], "")
         if unresolved:
             device.blur(m, node)
-        return Unknown("", result.inert, result.varies) if isinstance(result, Unknown) else result
+        return (
+            Unknown("", result.is_data, result.depends_on)
+            if isinstance(result, Unknown)
+            else result
+        )
     before, steps, blurs = _activity(m), m.steps, len(m.timeline.unresolved)
     result = walk()
     is_plain = isinstance(result, Constant) or (isinstance(result, Unknown) and not result.kind)
@@ -58,7 +62,7 @@ def _key(m: Machine, function: Function, arguments: Arguments) -> Hashable | Non
         elif isinstance(value, External):
             parts.append(value.name)
         elif isinstance(value, Unknown) and not value.attributes and not value.kind:
-            parts.append((value.name, value.inert))
+            parts.append((value.name, value.is_data))
         else:
             return None
     return tuple(parts)

@@ -10,12 +10,12 @@ import libcst as cst
 
 from xlalint.analysis import device
 from xlalint.analysis.facts import ReadKind
-from xlalint.analysis.joins import join_all
-from xlalint.analysis.machine import Junction, Machine, evaluates, executes
-from xlalint.analysis.places import Guard, Varies
-from xlalint.analysis.store import Cell
-from xlalint.analysis.syntax import last_name, tests_a_setting
-from xlalint.analysis.values import (
+from xlalint.analysis.machine import JoinPoint, Machine, evaluates, executes
+from xlalint.analysis.places import DependsOn, Guard
+from xlalint.analysis.python.syntax import last_name, tests_a_setting
+from xlalint.analysis.state.joins import join_all
+from xlalint.analysis.state.store import Cell
+from xlalint.analysis.state.values import (
     Constant,
     Duration,
     Instance,
@@ -24,28 +24,28 @@ from xlalint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    plain,
+    host_data,
 )
 from xlalint.models import vocabulary
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     """`truth` is None if undecided. The test then passes when `subject` is `expected`."""
 
     truth: bool | None
-    varies: Varies = Varies.OTHER
+    depends_on: DependsOn = DependsOn.OTHER
     subject: Unknown | None = None
     expected: bool = True
 
-    def negated(self) -> Verdict:
+    def negated(self) -> Decision:
         truth = None if self.truth is None else not self.truth
-        return Verdict(truth, self.varies, self.subject, not self.expected)
+        return Decision(truth, self.depends_on, self.subject, not self.expected)
 
     def as_value(self) -> Value:
-        return plain(self.varies) if self.truth is None else Constant(self.truth)
+        return host_data(self.depends_on) if self.truth is None else Constant(self.truth)
 
 
-def decide(m: Machine, node: cst.CSTNode) -> Verdict:
+def decide(m: Machine, node: cst.CSTNode) -> Decision:
     if isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
         return decide(m, node.expression).negated()
     if isinstance(node, cst.BooleanOperation):
@@ -53,47 +53,47 @@ def decide(m: Machine, node: cst.CSTNode) -> Verdict:
     return truth_of(m, m.evaluate(node), node)
 
 
-def _decide_both(m: Machine, node: cst.BooleanOperation) -> Verdict:
+def _decide_both(m: Machine, node: cst.BooleanOperation) -> Decision:
     goes_on = isinstance(node.operator, cst.And)
     left = decide(m, node.left)
     if left.truth is not None:
         return decide(m, node.right) if left.truth is goes_on else left
     outer = m.guards
-    m.guards += (Guard(m.site(node.left), left.varies),)
+    m.guards += (Guard(m.site(node.left), left.depends_on),)
     right = decide(m, node.right)
     m.guards = outer
     if right.truth is not None:
         return left if right.truth is goes_on else right
-    return Verdict(None, left.varies & right.varies)
+    return Decision(None, left.depends_on & right.depends_on)
 
 
-def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Verdict:
+def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
     if isinstance(value, Constant):
-        return Verdict(bool(value.value))
+        return Decision(bool(value.value))
     if isinstance(value, Unknown):
         return _truth_of_unknown(value, node)
     if isinstance(value, Tensor):
-        if not value.bundle:
+        if not value.maybe_container:
             device.read(m, node, value, ReadKind.TEST, node)
-        return Verdict(None)
+        return Decision(None)
     if isinstance(value, Sequence):
         values, exact = value.items.value
-        return Verdict(True if values and exact else None)
+        return Decision(True if values and exact else None)
     if isinstance(value, Mapping | Duration):
-        return Verdict(None)
+        return Decision(None)
     sized = (
         isinstance(value, Instance) and {"__len__", "__bool__"} & value.cls.scope.variables.keys()
     )
-    return Verdict(None if sized else True)
+    return Decision(None if sized else True)
 
 
-def _truth_of_unknown(value: Unknown, node: cst.CSTNode) -> Verdict:
+def _truth_of_unknown(value: Unknown, node: cst.CSTNode) -> Decision:
     if value.assumed and value.assumed.value is not None:
-        return Verdict(value.assumed.value)
+        return Decision(value.assumed.value)
     truth, by_rank = _read_names(last_name(node), value.name)
     if truth is not None:
-        return Verdict(truth)
-    return Verdict(None, Varies.RANK if by_rank else value.varies, value)
+        return Decision(truth)
+    return Decision(None, DependsOn.RANK if by_rank else value.depends_on, value)
 
 
 @functools.lru_cache(4096)
@@ -106,34 +106,34 @@ def _read_names(*spellings: str) -> tuple[bool | None, bool]:
     return None, any(map(vocabulary.RANK_NAME.search, spellings))
 
 
-def assume(m: Machine, verdict: Verdict, passed: bool) -> None:
+def assume(m: Machine, decision: Decision, passed: bool) -> None:
     # A counter has another value in the next step.
-    if verdict.subject and verdict.varies is not Varies.STEP:
-        subject = verdict.subject
+    if decision.subject and decision.depends_on is not DependsOn.STEP:
+        subject = decision.subject
         subject.assumed = subject.assumed or Cell(None, lambda a, b: a if a == b else None)
-        m.store.set(subject.assumed, passed == verdict.expected)
+        m.store.set(subject.assumed, passed == decision.expected)
 
 
 def branch(
     m: Machine,
     test: cst.CSTNode,
-    verdict: Verdict,
+    decision: Decision,
     then: Callable[[], object],
     otherwise: Callable[[], object],
 ) -> None:
-    if verdict.truth is not None:
-        (then if verdict.truth else otherwise)()
+    if decision.truth is not None:
+        (then if decision.truth else otherwise)()
         return
     outer, frame, first_use_of_xla = m.guards, m.frame, not m.xla_events
-    lasting, is_setting = outer, verdict.varies is Varies.OTHER and tests_a_setting(test)
+    lasting, is_setting = outer, decision.depends_on is DependsOn.OTHER and tests_a_setting(test)
     statement, jumps = frame.statement, frame.jumps
-    either_way, xla_only = Junction(m), Junction(m)
+    either_way, xla_only = JoinPoint(m), JoinPoint(m)
     sides_with_xla = 0
     for passed, walk in ((True, then), (False, otherwise)):
         either_way.restart()
         frame.statement, events = statement, m.xla_events
-        m.guards = guarded = (*outer, Guard(m.site(test), verdict.varies, passed, is_setting))
-        assume(m, verdict, passed)
+        m.guards = guarded = (*outer, Guard(m.site(test), decision.depends_on, passed, is_setting))
+        assume(m, decision, passed)
         walk()
         lasting = guarded if m.alive else lasting
         if first_use_of_xla and m.alive and m.xla_events > events:
@@ -142,7 +142,7 @@ def branch(
             m.alive = True
         either_way.arrive()
     # The side that alone brings in XLA is the one that the rest of the program is judged on.
-    chose_xla = sides_with_xla == 1 and verdict.varies is Varies.OTHER
+    chose_xla = sides_with_xla == 1 and decision.depends_on is DependsOn.OTHER
     (xla_only if chose_xla else either_way).close()
     # After `if step % 10: return`, the rest of the function is conditional too.
     m.guards = lasting if frame.jumps > jumps and not chose_xla else outer
@@ -153,8 +153,8 @@ def branch(
 def _if(m: Machine, node: cst.If) -> None:
     orelse = node.orelse
     rest = [] if orelse is None else [orelse] if isinstance(orelse, cst.If) else orelse.body.body
-    verdict = decide(m, node.test)
-    branch(m, node.test, verdict, lambda: m.execute(node.body.body), lambda: m.execute(rest))
+    decision = decide(m, node.test)
+    branch(m, node.test, decision, lambda: m.execute(node.body.body), lambda: m.execute(rest))
 
 
 @executes(cst.Assert)
@@ -178,14 +178,16 @@ def _if_expression(m: Machine, node: cst.IfExp) -> Value:
 @evaluates(cst.BooleanOperation)
 def _and_or(m: Machine, node: cst.BooleanOperation) -> Value:
     left = m.evaluate(node.left)
-    verdict = truth_of(m, left, node.left)
+    decision = truth_of(m, left, node.left)
     results: list[Value] = []
     branch(
         m,
         node.left,
-        verdict if isinstance(node.operator, cst.And) else verdict.negated(),
+        decision if isinstance(node.operator, cst.And) else decision.negated(),
         lambda: results.append(m.evaluate(node.right)),
-        lambda: results.append(left if verdict.truth is None else _as_decided(left, verdict.truth)),
+        lambda: results.append(
+            left if decision.truth is None else _as_decided(left, decision.truth)
+        ),
     )
     return join_all(results)
 

@@ -8,13 +8,21 @@ from contextlib import contextmanager
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.history import End
-from xlalint.analysis.language import attributes, definitions, functions, modules
 from xlalint.analysis.machine import Frame, Machine
-from xlalint.analysis.values import Arguments, Bound, Class, Function, Generator, Method, Value
+from xlalint.analysis.python import attributes, definitions, functions, modules
+from xlalint.analysis.state.history import End
+from xlalint.analysis.state.values import (
+    Arguments,
+    Bound,
+    Class,
+    Function,
+    Generator,
+    Method,
+    Value,
+)
 from xlalint.models import frameworks, vocabulary
 
-Definition = tuple[Function, Value]  # as written, and as decorated
+Defined = tuple[Function, Value]  # as written, and as decorated
 
 _WORD = re.compile(r"\w+")
 
@@ -35,10 +43,10 @@ class Roots:
         self._m = m
         self._mentioned = set(_WORD.findall(m.facts.entry.source.text.replace("def ", "def_")))
 
-    def run(self, candidates: list[Definition]) -> None:
+    def run(self, candidates: list[Defined]) -> None:
         """Those that the file never mentions go first, since they may call the others."""
         m = self._m
-        groups: dict[Class | Function, list[Definition]] = {}
+        groups: dict[Class | Function, list[Defined]] = {}
         # Callers tend to be defined after what they call.
         mentioned_last = sorted(candidates, key=lambda one: one[0].name not in self._mentioned)
         for found in reversed(mentioned_last):
@@ -55,7 +63,7 @@ class Roots:
             m.facts.extend(facts)
 
     def _run_group(
-        self, owner: Class | Function, group: list[Definition]
+        self, owner: Class | Function, group: list[Defined]
     ) -> Iterator[tuple[Function, int, Facts]]:
         """The methods of a class all start from one instance, as its set-up left it."""
         m, first = self._m, group[0][0]
@@ -72,7 +80,7 @@ class Roots:
     def _apart(self, function: Function) -> Iterator[Facts]:
         """Whatever happens inside is undone, and its facts are kept on their own."""
         m = self._m
-        mark, next_work, defined = m.store.mark(), len(m.timeline.ledger.entries), len(m.defined)
+        mark, next_op, defined = m.store.mark(), len(m.timeline.ops.entries), len(m.defined)
         events, level = m.xla_events, m.log_level
         m.steps_before, m.steps = m.steps_before + m.steps, 0
         m.timeline.blur(None)
@@ -82,7 +90,7 @@ class Roots:
             self.run(m.defined[defined:])
         del m.defined[defined:]
         m.store.undo(mark)
-        m.timeline.forget_from(next_work)
+        m.timeline.forget_from(next_op)
         m.xla_events, m.log_level = events, level
 
 

@@ -8,11 +8,11 @@ import libcst as cst
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.facts import ReadKind, Weight
-from xlalint.analysis.joins import bounded, variable
-from xlalint.analysis.language import attributes, containers
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.settings import setting
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes, containers
+from xlalint.analysis.python.settings import setting
+from xlalint.analysis.state.joins import bounded, variable
+from xlalint.analysis.state.values import (
     NONE,
     UNBOUND,
     Arguments,
@@ -26,10 +26,10 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
+    device_tensors,
+    host_data,
     integer,
-    is_inert,
-    plain,
-    xla_tensors,
+    is_host_data,
 )
 
 _FIRST_FEW = range(8)
@@ -43,7 +43,7 @@ class Index(NamedTuple):
 
     @property
     def key(self) -> Value:
-        return self.values[0][0] if len(self.values) == 1 else plain()
+        return self.values[0][0] if len(self.values) == 1 else host_data()
 
 
 def evaluate_index(m: Machine, node: cst.Subscript) -> Index:
@@ -79,16 +79,16 @@ def get(m: Machine, node: cst.CSTNode, container: Value, index: Index) -> Value:
     if method := attributes.defined(m, container, "__getitem__", node):
         return m.call(method, Arguments([index.key]), node)
     if isinstance(container, Network):
-        return Network(on_xla=container.on_xla, training=container.training)
-    if xla_tensors(*(value for value, _ in index.values)):
+        return Network(on_device=container.on_device, training=container.training)
+    if device_tensors(*(value for value, _ in index.values)):
         device.blur(m, node)
     key = constant(index.key, str)
-    if isinstance(container, Unknown) and container.inert and integer(index.key) in _FIRST_FEW:
+    if isinstance(container, Unknown) and container.is_data and integer(index.key) in _FIRST_FEW:
         key = f"[{integer(index.key)}]"  # an argument of the program, as often as not
     if isinstance(container, Unknown) and isinstance(key, str):
         # A config is as often a dict as an object.
         container.attributes = container.attributes or {}
-        entry = Unknown(key, container.inert, owner=container)
+        entry = Unknown(key, container.is_data, owner=container)
         found = container.attributes.setdefault(key, variable(entry)).value
         return entry if found is UNBOUND else getattr(found, "became", None) or found
     if index.bounds and constant(index.bounds[0]) != 0:
@@ -97,7 +97,7 @@ def get(m: Machine, node: cst.CSTNode, container: Value, index: Index) -> Value:
         return container
     return Unknown(
         key if isinstance(key, str) else "",
-        is_inert(container) and not isinstance(container, External),
+        is_host_data(container) and not isinstance(container, External),
     )
 
 
@@ -138,10 +138,10 @@ def _read_indices(m: Machine, node: cst.CSTNode, index: Index) -> None:
 
 
 def _of_tensor(m: Machine, node: cst.CSTNode, tensor: Tensor, index: Index) -> Value:
-    by_tensor = xla_tensors(*(value for value, _ in index.values))
-    if not tensor.on_xla:
+    by_tensor = device_tensors(*(value for value, _ in index.values))
+    if not tensor.on_device:
         return device.alias(tensor)
-    if tensor.bundle and not by_tensor:
+    if tensor.maybe_container and not by_tensor:
         return device.alias(tensor)
     _read_indices(m, node, index)
     weight = Weight.LIGHT if by_tensor else Weight.VIEW
@@ -163,17 +163,17 @@ def put(m: Machine, node: cst.CSTNode, container: Value, index: Index, value: Va
             m.store.set(container.items, Items((*values[:key], value, *values[key + 1 :])))
             return values[key]
         m.store.set(container.items, bounded(Items((*values, value), exact=False)))
-    elif isinstance(container, Tensor) and not (container.bundle and isinstance(key, str)):
-        if container.on_xla:
+    elif isinstance(container, Tensor) and not (container.maybe_container and isinstance(key, str)):
+        if container.on_device:
             _read_indices(m, node, index)
             device.update(m, node, container, device.compute(m, node, "put", (container, value)))
-        elif not container.bundle:
+        elif not container.maybe_container:
             device.read(m, node, value, ReadKind.COPY)
     elif method := attributes.defined(m, container, "__setitem__", node):
         m.call(method, Arguments([index.key, value]), node)
     elif isinstance(container, Unknown) and isinstance(key, str):
         attributes.put(m, container, key, value)
-    elif not is_inert(container):
+    elif not is_host_data(container):
         m.timeline.stir()
     device.keep(m, [value])
     return UNBOUND

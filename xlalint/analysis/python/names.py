@@ -7,11 +7,11 @@ import functools
 
 import libcst as cst
 
-from xlalint.analysis.joins import variable
-from xlalint.analysis.language import modules
 from xlalint.analysis.machine import Machine, evaluates, executes
-from xlalint.analysis.syntax import dotted
-from xlalint.analysis.values import (
+from xlalint.analysis.python import modules
+from xlalint.analysis.python.syntax import dotted
+from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.values import (
     FALSE,
     NONE,
     TRUE,
@@ -22,7 +22,7 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     Variables,
-    plain,
+    host_data,
 )
 from xlalint.models import catalog
 from xlalint.models.python import NOTEBOOK
@@ -54,7 +54,7 @@ def lookup(m: Machine, scope: Scope, name: str, node: cst.CSTNode) -> Value:
     if name == NOTEBOOK:
         return External(name)
     # It is kept, so that two tests of it can agree.
-    unknown = plain() if name.startswith("__") else Unknown(name)
+    unknown = host_data() if name.startswith("__") else Unknown(name)
     scope.variables.setdefault(name, variable(unknown))
     return unknown
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 import libcst as cst
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.joins import bounded, join, join_all, mapping, sequence
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import Over
-from xlalint.analysis.values import (
+from xlalint.analysis.places import LoopKind
+from xlalint.analysis.state.joins import bounded, join, join_all, mapping, sequence
+from xlalint.analysis.state.values import (
     ANY_KEY,
     NONE,
     UNBOUND,
@@ -23,7 +23,7 @@ from xlalint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    plain,
+    host_data,
     within,
 )
 
@@ -56,7 +56,7 @@ def items_of(value: Value) -> Items:
         return value.items.value
     if isinstance(value, Tensor):
         return Items((device.alias(value),), exact=False)
-    return Items((Unknown(inert=isinstance(value, Unknown) and value.inert),), exact=False)
+    return Items((Unknown(is_data=isinstance(value, Unknown) and value.is_data),), exact=False)
 
 
 def key_of(value: Value) -> object:
@@ -133,7 +133,9 @@ def element(container: Sequence, index: Value) -> Value:
 
 def extend(m: Machine, node: cst.CSTNode, container: Sequence, added: Items) -> None:
     values, exact = container.items.value
-    repeated = any(one.loop.began > container.made_at and not one.loop.unrolled for one in m.passes)
+    repeated = any(
+        one.loop.began > container.made_at and not one.loop.unrolled for one in m.iterations
+    )
     for value in added.values:
         device.note_collected(m, node, value, container.made_at)
         timers.note_kept(m, value)
@@ -142,13 +144,13 @@ def extend(m: Machine, node: cst.CSTNode, container: Sequence, added: Items) -> 
 
 
 def keys(container: Mapping) -> list[Value]:
-    return [plain() if key is ANY_KEY else Constant(key) for key in container.entries.value]
+    return [host_data() if key is ANY_KEY else Constant(key) for key in container.entries.value]
 
 
 def view(container: Mapping, values: Iterable[Value]) -> Sequence:
     exact = ANY_KEY not in container.entries.value
     has_tensors = any(isinstance(part, Tensor | Unknown) for part in within(container))
-    over = Over.SWEEP if exact and not has_tensors else Over.STRUCTURE
+    over = LoopKind.SWEEP if exact and not has_tensors else LoopKind.STRUCTURE
     return sequence(values, exact=exact, over=over)
 
 

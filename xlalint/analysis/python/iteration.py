@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import libcst as cst
 
-from xlalint.analysis import device, limits
+from xlalint.analysis import device
 from xlalint.analysis.facts import BarrierKind
-from xlalint.analysis.joins import join_all
-from xlalint.analysis.language import attributes, containers, functions
-from xlalint.analysis.machine import Junction, Machine, iterates
-from xlalint.analysis.places import Loop, Over, Pass, Varies
-from xlalint.analysis.syntax import wording
-from xlalint.analysis.values import (
+from xlalint.analysis.machine import JoinPoint, Machine, iterates
+from xlalint.analysis.places import DependsOn, Iteration, Loop, LoopKind
+from xlalint.analysis.python import attributes, containers, functions, limits
+from xlalint.analysis.python.syntax import wording
+from xlalint.analysis.state.joins import join_all
+from xlalint.analysis.state.values import (
     Arguments,
     Constant,
     Generator,
@@ -27,8 +27,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     Zipped,
+    host_data,
     network_of,
-    plain,
     within,
 )
 from xlalint.models.vocabulary import DATA_WORDS
@@ -38,13 +38,13 @@ _PASSES = 2
 
 
 def counter(trips: int | None) -> Stream:
-    return Stream(Over.COUNT, lambda: plain(Varies.STEP), trips)
+    return Stream(LoopKind.COUNT, lambda: host_data(DependsOn.STEP), trips)
 
 
 def device_loader(m: Machine) -> Stream:
-    m.touch_xla()
+    m.note_device_use()
     m.note_device_request()
-    return Stream(Over.DEVICE_LOADER, lambda: device.batch(m))
+    return Stream(LoopKind.DEVICE_LOADER, lambda: device.batch(m))
 
 
 def source_of(
@@ -57,21 +57,25 @@ def source_of(
         return containers.view(value, containers.keys(value))
     if isinstance(value, Tensor):
         trips = value.shape[0] if value.shape else None
-        return Stream(Over.DATA, functools.partial(device.alias, value), trips)
+        return Stream(LoopKind.DATA, functools.partial(device.alias, value), trips)
     if isinstance(value, Network):
-        return Stream(Over.STRUCTURE, functools.partial(Network, on_xla=value.on_xla))
+        return Stream(LoopKind.STRUCTURE, functools.partial(Network, on_device=value.on_device))
     if start := attributes.defined(m, value, "__iter__", node):
         iterator = m.call(start, Arguments(), node)
         if not isinstance(iterator, Instance):
             return source_of(m, iterator, node)
         value = iterator
     if advance := attributes.defined(m, value, "__next__", node):
-        return Stream(Over.DATA, lambda: m.call(advance, Arguments(), node))
-    if isinstance(value, Constant) or (isinstance(value, Unknown) and value.inert):
-        return Stream(Over.DATA, lambda: Unknown(inert=True))
+        return Stream(LoopKind.DATA, lambda: m.call(advance, Arguments(), node))
+    if isinstance(value, Constant) or (isinstance(value, Unknown) and value.is_data):
+        return Stream(LoopKind.DATA, lambda: Unknown(is_data=True))
     indexed = attributes.defined(m, value, "__getitem__", node)
     return Stream(
-        Over.DATA if indexed else Over.UNKNOWN if _may_be_loader(m, node) else Over.STRUCTURE,
+        LoopKind.DATA
+        if indexed
+        else LoopKind.UNKNOWN
+        if _may_be_loader(m, node)
+        else LoopKind.STRUCTURE,
         Unknown,
     )
 
@@ -80,7 +84,7 @@ def _may_be_loader(m: Machine, node: cst.CSTNode) -> bool:
     """Inside a step or a network, it takes a telling name for an unknown iterable to be one."""
     if m.networks_running:
         return False
-    in_step = any(one.loop.takes_steps for one in m.passes) and m.timeline.pending
+    in_step = any(one.loop.takes_steps for one in m.iterations) and m.timeline.pending
     if not in_step or isinstance(node, cst.Call):
         return True
     return isinstance(node, cst.For) and bool(DATA_WORDS.search(wording(node.iter)))
@@ -97,38 +101,38 @@ def take(m: Machine, value: Value, node: cst.CSTNode, position: int | None = Non
         _advance(m, source, node)
         return source.item()
     yielded: list[Value] = []
-    paused = Junction(m)
+    paused = JoinPoint(m)
 
     def pause(item: Value) -> None:
         yielded.append(item)
         paused.arrive()
 
-    passes = m.passes
+    iterations = m.iterations
     functions.run(m, source.function, source.arguments, node, pause, feeds_loop=True)
-    m.passes = passes
+    m.iterations = iterations
     paused.close()
     m.alive = True
     return join_all(yielded)
 
 
 def _advance(m: Machine, stream: Stream, node: cst.CSTNode) -> None:
-    if stream.over is Over.DEVICE_LOADER and stream.always_launches:
+    if stream.over is LoopKind.DEVICE_LOADER and stream.always_launches:
         device.barrier(m, node, BarrierKind.LOADER)
-    elif stream.over in (Over.DEVICE_LOADER, Over.UNKNOWN):
+    elif stream.over in (LoopKind.DEVICE_LOADER, LoopKind.UNKNOWN):
         m.timeline.maybe_barrier(m.place(node))
 
 
-def _over(source: Stream | Sequence | Generator) -> Over:
+def _over(source: Stream | Sequence | Generator) -> LoopKind:
     if isinstance(source, Generator):
-        return Over.DATA
+        return LoopKind.DATA
     if source.over:
         return source.over
     assert isinstance(source, Sequence)
     parts = list(within(source))
     if any(network_of(part) for part in parts if not isinstance(part, Tensor)):
-        return Over.STRUCTURE
+        return LoopKind.STRUCTURE
     is_data = any(isinstance(part, Tensor | Unknown) for part in parts)
-    return Over.SWEEP if source.items.value.exact and not is_data else Over.DATA
+    return LoopKind.SWEEP if source.items.value.exact and not is_data else LoopKind.DATA
 
 
 def _driver(
@@ -155,34 +159,34 @@ def _driver(
 def _priority(source: Stream | Sequence | Generator) -> int:
     if isinstance(source, Generator):
         return 3
-    return {Over.DEVICE_LOADER: 2, Over.COUNT: 0}.get(_over(source), 1)
+    return {LoopKind.DEVICE_LOADER: 2, LoopKind.COUNT: 0}.get(_over(source), 1)
 
 
 class Looping:
     """The passes of one loop. In a generator that feeds a loop, that other loop counts."""
 
-    def __init__(self, m: Machine, node: cst.CSTNode, over: Over, trips: int | None) -> None:
+    def __init__(self, m: Machine, node: cst.CSTNode, over: LoopKind, trips: int | None) -> None:
         self._m = m
-        self._outer = m.passes
+        self._outer = m.iterations
         self._guards = m.guards
         self._merged = m.frame.feeds_loop
-        parent = m.passes[-1].loop if m.passes else None
-        next_work = len(m.timeline.ledger.entries)
-        self.loop = Loop(m.place(node), over, m.timeline.tick(), next_work, trips)
+        parent = m.iterations[-1].loop if m.iterations else None
+        next_op = len(m.timeline.ops.entries)
+        self.loop = Loop(m.place(node), over, m.timeline.tick(), next_op, trips)
         self.loop.in_network = m.networks_running > 0 or m.regions_compiling > 0
         self.loop.at_top_level = len(m.calls) <= 1 and not m.timeline.root_began
         self.count = 0
         if not self._merged:
             m.facts.loops.append(self.loop)
-        elif parent and over is Over.DEVICE_LOADER:
+        elif parent and over is LoopKind.DEVICE_LOADER:
             parent.over = over
 
     def begin_pass(self) -> None:
         m = self._m
         if not self._merged:
-            next_work = len(m.timeline.ledger.entries)
+            next_op = len(m.timeline.ops.entries)
             m.guards = self._guards
-            m.passes = (*self._outer, Pass(self.loop, self.count, next_work, len(m.guards)))
+            m.iterations = (*self._outer, Iteration(self.loop, self.count, next_op, len(m.guards)))
         self.count += 1
 
     def worth_repeating(self) -> bool:
@@ -194,7 +198,7 @@ class Looping:
     def end(self) -> None:
         m = self._m
         if not self._merged:
-            m.passes, m.guards = self._outer, self._guards
+            m.iterations, m.guards = self._outer, self._guards
 
 
 @iterates
@@ -232,7 +236,7 @@ def _over_sequence(
     unrolled = looping.loop.unrolled = (
         exact
         and len(values) <= limits.MAX_UNROLLED_ITEMS
-        and (len(m.passes) <= limits.MAX_UNROLLED_NESTING or len(values) == 1)
+        and (len(m.iterations) <= limits.MAX_UNROLLED_NESTING or len(values) == 1)
         and limits.may_repeat(m)
     )
     for at, item in enumerate(
@@ -247,7 +251,7 @@ def _over_sequence(
 
 
 def _consume(m: Machine, generator: Generator, node: cst.CSTNode, body: Body) -> None:
-    looping = Looping(m, node, Over.DATA, None)
+    looping = Looping(m, node, LoopKind.DATA, None)
     caller, depth, seen = m.frame, len(m.calls), 0
 
     def on_yield(item: Value) -> None:

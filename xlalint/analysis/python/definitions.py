@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 import libcst as cst
 
-from xlalint.analysis.joins import variable
-from xlalint.analysis.language import attributes, modules, names
 from xlalint.analysis.machine import Frame, Machine, calls, evaluates, executes
 from xlalint.analysis.places import Call
-from xlalint.analysis.syntax import last_name
-from xlalint.analysis.values import (
+from xlalint.analysis.python import attributes, modules, names
+from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.values import (
     Arguments,
     Class,
     Deferred,

@@ -10,13 +10,13 @@ import libcst as cst
 
 from xlalint.analysis import device
 from xlalint.analysis.facts import ReadKind
-from xlalint.analysis.joins import variable
-from xlalint.analysis.language import containers
-from xlalint.analysis.language.operators import varies_with
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.values import (
+from xlalint.analysis.python import containers
+from xlalint.analysis.python.operators import dependence
+from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.values import (
+    ACCELERATOR,
     ANY_KEY,
-    XLA_DEVICE,
     Constant,
     Device,
     Duration,
@@ -27,8 +27,8 @@ from xlalint.analysis.values import (
     Unknown,
     Value,
     constant,
-    names_xla,
-    plain,
+    host_data,
+    names_accelerator,
     within,
 )
 from xlalint.models import vocabulary
@@ -52,7 +52,7 @@ def _comparison(m: Machine, node: cst.Comparison) -> Value:
         right = m.evaluate(target.comparator)
         results.append(_compare(m, node, type(target.operator), left, right))
         left = right
-    return results[0] if len(results) == 1 else plain(varies_with(*results))
+    return results[0] if len(results) == 1 else host_data(dependence(*results))
 
 
 def _compare(m: Machine, node: cst.CSTNode, op: type, left: Value, right: Value) -> Value:
@@ -62,7 +62,7 @@ def _compare(m: Machine, node: cst.CSTNode, op: type, left: Value, right: Value)
         if truth is None and m.frame.user_site and constant(right) is True:
             truth = False  # in a sketch, `is True` means "surely"
     elif op in (cst.In, cst.NotIn):
-        if isinstance(left, Tensor) and not left.bundle and _holds_numbers(right):
+        if isinstance(left, Tensor) and not left.maybe_container and _holds_numbers(right):
             device.read(m, node, left, ReadKind.TEST, getattr(node, "left", None))
         truth = _contains(right, left)
     elif _compares_tensors(op, left, right):
@@ -77,7 +77,7 @@ def _compare(m: Machine, node: cst.CSTNode, op: type, left: Value, right: Value)
         a, b = constant(left, (int, float)), constant(right, (int, float))
         truth = None if a is None or b is None else _ORDER[op](a, b)
     if truth is None:
-        return plain(varies_with(left, right))
+        return host_data(dependence(left, right))
     return Constant(truth != (op in (cst.IsNot, cst.NotIn, cst.NotEqual)))
 
 
@@ -87,7 +87,7 @@ def _choice(setting: Value, option: Value) -> Unknown | None:
     if text is None or not isinstance(setting, Unknown):
         return None
     setting.attributes = setting.attributes or {}
-    answer = variable(plain(varies_with(setting)))
+    answer = variable(host_data(dependence(setting)))
     found = setting.attributes.setdefault(f"=={text}", answer).value
     return found if isinstance(found, Unknown) else None
 
@@ -109,7 +109,7 @@ def _compares_tensors(op: type, left: Value, right: Value) -> bool:
         isinstance(one, Sequence | External) or constant(one, str) is not None for one in others
     ):
         return False
-    return any(not one.bundle for one in tensors) or bool(
+    return any(not one.maybe_container for one in tensors) or bool(
         tensors and constant(others[0] if others else None, int) is not None
     )
 
@@ -147,7 +147,7 @@ def _spelling(value: Value) -> str | None:
 
 def _equal(left: Value, right: Value) -> bool | None:
     if isinstance(left, Constant) and isinstance(right, Constant):
-        if names_xla(left) and names_xla(right):
+        if names_accelerator(left) and names_accelerator(right):
             return True
         return left.value == right.value
     devices = (
@@ -155,23 +155,23 @@ def _equal(left: Value, right: Value) -> bool | None:
         and _spelling(left)
         and _spelling(right)
     )
-    if devices and names_xla(left) != names_xla(right):
+    if devices and names_accelerator(left) != names_accelerator(right):
         return False
     unknown, other = (left, right) if isinstance(left, Unknown) else (right, left)
     spelling = _spelling(other)
     if not isinstance(unknown, Unknown) or spelling is None:
         return None
-    if is_xla := vocabulary.is_xla_name(spelling):
+    if is_accelerator := vocabulary.is_xla_name(spelling):
         _learn_device(unknown, other)
-    return is_xla
+    return is_accelerator
 
 
 def _learn_device(unknown: Unknown, tested_against: Value) -> None:
     """Having taken the XLA side of `device.type == "xla"`, keep to it."""
-    if names_xla(tested_against):
-        unknown.became = tested_against
+    if names_accelerator(tested_against):
+        unknown.refined_to = tested_against
         if unknown.name == torch.DEVICE_TYPE and isinstance(unknown.owner, Unknown):
-            unknown.owner.became = XLA_DEVICE
+            unknown.owner.refined_to = ACCELERATOR
 
 
 def _contains(container: Value, item: Value) -> bool | None:
