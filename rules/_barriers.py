@@ -4,11 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from xlalint.analysis.facts import Barrier, BarrierKind, Facts
+from xlalint.analysis.facts import (
+    Barrier,
+    BarrierKind,
+    Begin,
+    Checkpoint,
+    Clock,
+    Collective,
+    Event,
+    Facts,
+    Inside,
+    Launch,
+    May,
+    Observe,
+    Op,
+    Read,
+    ReadKind,
+    Unseen,
+    Wait,
+    Weight,
+)
 from xlalint.rule import Report, Role, Veto
 from xlalint.source.tree import Site
 
 from ._evidence import call_probes
+
+_SUBSTANTIAL = (Weight.LIGHT, Weight.HEAVY)
 
 
 def on_every_visit(
@@ -16,13 +37,50 @@ def on_every_visit(
 ) -> Iterator[Report | Veto]:
     visits: dict[Site, list[Barrier]] = {}
     for barrier in facts.barriers:
-        if barrier.kind is BarrierKind.EXPLICIT and barrier.callers_known:
+        if barrier.kind is BarrierKind.EXPLICIT and not _begins_uncalled(barrier):
             visits.setdefault(barrier.place.site, []).append(barrier)
     for site, barriers in visits.items():
         if all(map(is_needless, barriers)):
             yield report(barriers[0])
         elif any(not call.is_synthetic for barrier in barriers for call in barrier.place.calls):
             yield Veto(site)
+
+
+def _begins_uncalled(barrier: Barrier) -> bool:
+    """Then it is there for callers that are not known."""
+    return barrier.place.in_uncalled_function and isinstance(barrier.before[0], Begin)
+
+
+def is_needed(barrier: Barrier) -> bool:
+    """Whether anything relies on it before the next one. What a closure does may be put off."""
+    return any(
+        _relies_on(event, barrier)
+        for event in barrier.until_barrier()
+        if Inside.CLOSURE not in event.place.inside
+    )
+
+
+def _relies_on(event: Event, barrier: Barrier) -> bool:
+    match event:
+        case Read():
+            # One that has to run newer work gains nothing from the barrier before it.
+            return not event.pending or event.kind not in (ReadKind.SCALAR, ReadKind.TEST)
+        case Clock():
+            return _is_before_clock(barrier, event)
+        case Unseen():
+            return event.may is not May.TRACE
+        case Collective():
+            return event.blocks
+    return isinstance(event, Wait | Launch | Checkpoint | Observe)
+
+
+def _is_before_clock(barrier: Barrier, clock: Clock) -> bool:
+    """With no real work between them."""
+    return all(
+        one.place.excludes(barrier.place)
+        for one in clock.since_barrier()
+        if isinstance(one, Op) and one.at > barrier.at and one.weight in _SUBSTANTIAL
+    )
 
 
 def probes(barrier: Barrier) -> dict[str, Site]:

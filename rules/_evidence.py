@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xlalint.analysis.facts import Op, Weight
-from xlalint.analysis.places import Call, Place
+from xlalint.analysis.facts import Call, Op, Place, Weight
 from xlalint.rule import Role
 from xlalint.source.tree import Site
 

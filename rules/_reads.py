@@ -31,8 +31,22 @@ def evidence(read: Read) -> Related:
     return callers(read.place, step.loop.place if step else None)
 
 
+def ending_timers(facts: Facts) -> set[Read]:
+    """The reads that a timer in the same pass relies on as its wait."""
+    found = set()
+    for timer in facts.timers:
+        step, timed = timer.step, set(timer.work)
+        if step and timed and timer.start.clock.step is step and not timer.pending:
+            for read in reversed(facts.events.of(Read, step.loop.at, timer.at)):
+                if read.is_reportable and read.place.step is not step:
+                    break
+                if read.pending in timed or read.launched_by:
+                    found.add(read)
+    return found
+
+
 def advice(facts: Facts, read: Read, verb: str) -> str:
-    api = fix.dialect(facts, read.place.site)
+    api = fix.api_style(facts, read.place.site)
     if read.place.step:
         return f"{verb} it in a step closure, `{api.closure}(...)`, or after the step's barrier"
     return f"call `{api.barrier}()` first, so that the work runs once and as one graph"

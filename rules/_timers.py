@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from xlalint.analysis.facts import Facts, Op, Timer, Weight
-from xlalint.analysis.places import Loop, LoopKind
-from xlalint.models import vocabulary
+from xlalint.analysis.facts import (
+    Barrier,
+    Facts,
+    Launch,
+    Loop,
+    LoopKind,
+    May,
+    NetworkPlaced,
+    Op,
+    Timer,
+    Unseen,
+    Upload,
+    Weight,
+)
+from xlalint.models import guesses
+from xlalint.models.guesses import Guesser
 from xlalint.rule import Role
 from xlalint.source.tree import Site
 
 from ._evidence import Related, call_probes, main_work, traced_at
-
-
-def says(timer: Timer, pattern: re.Pattern[str]) -> bool:
-    return any(map(pattern.search, timer.words))
+from ._loops import may_launch_otherwise
 
 
 def device_timers(facts: Facts) -> Iterator[Timer]:
     """All but timeouts, and timers whose own words say that they are for the host."""
     for timer in facts.timers:
-        if not timer.is_limit and not says(timer, vocabulary.HOST_TIMER_WORDS):
+        has_work = timer.work or timer.earlier
+        if has_work and not timer.is_limit and not says(facts, timer, guesses.times_the_host):
             yield timer
+
+
+def says(facts: Facts, timer: Timer, guess: Callable[[Guesser, Iterable[str]], bool]) -> bool:
+    return guess(facts.at(timer.stop.site), timer.words)
 
 
 def missed(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
@@ -30,11 +44,7 @@ def missed(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
 
     Over a loop with barriers that waits now and then, the host cannot be far ahead of the device.
     """
-    paced = [
-        loop
-        for loop in timer.loops
-        if loop.takes_steps and (loop.blurred or (loop.waits and (loop.has_barrier or loop.unsure)))
-    ]
+    paced = [loop for loop in timer.loops if unfinished and _is_paced(loop)]
     # Once a device loader's queue is full, the time from one step to the next is true.
     step = timer.step
     if step and step.loop.over is LoopKind.DEVICE_LOADER and timer.start.clock.step is not step:
@@ -49,21 +59,28 @@ def missed(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
     ]
 
 
-def is_benchmark(timer: Timer) -> bool:
+def _is_paced(loop: Loop) -> bool:
+    if not loop.takes_steps:
+        return False
+    if any(one.may is May.DO_ANYTHING for one in loop.events(Unseen)):
+        return True
+    return loop.waits and (loop.has_barrier or may_launch_otherwise(loop))
+
+
+def is_benchmark(facts: Facts, timer: Timer) -> bool:
     """Not a time that is logged in every step, nor the total of a whole run."""
     steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
-    if timer.sets_up or _is_logged_each_step(timer, steps):
+    sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
+    if sets_up or _is_logged_each_step(timer, steps):
         return False
-    over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.uploads]
+    over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.events(Upload)]
     if any(loop.trains for loop in over_data) or any(loop.inner_training for loop in steps):
         return False
-    if (
-        any(loop.trains for loop in steps)
-        and not timer.is_rate
-        and says(timer, vocabulary.FINISHED_WORDS)
-    ):
+    if timer.is_rate or not steps:
+        return True
+    if any(loop.trains for loop in steps) and says(facts, timer, guesses.says_finished):
         return False
-    return timer.is_rate or not (over_data or (steps and says(timer, vocabulary.WHOLE_RUN_WORDS)))
+    return not (over_data or says(facts, timer, guesses.times_a_whole_run))
 
 
 def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
@@ -72,7 +89,7 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
         return False
     # A loop over settings, each with its own repeats, is a row of benchmarks.
     repeats = any(loop.over is LoopKind.COUNT and loop is not step.loop for loop in inner)
-    over_settings = step.loop.over is not LoopKind.COUNT or step.loop.places_network
+    over_settings = step.loop.over is not LoopKind.COUNT or step.loop.events(NetworkPlaced)
     return not (repeats and over_settings) or step.loop.inner_training
 
 
@@ -97,6 +114,8 @@ def evidence_at_stop(timer: Timer, work: Sequence[Op], text: str) -> Related:
 
 def evidence_in_flight(timer: Timer, work: Sequence[Op], launch_text: str) -> Related:
     related = evidence_at_stop(timer, work, "traced here")
-    if timer.launched_by:
-        related.insert(1, (timer.launched_by.seen_by(timer.stop.clock), launch_text))
+    for event in timer.stop.event.past():
+        if isinstance(event, Launch) or (isinstance(event, Barrier) and event.live):
+            related.insert(1, (event.place.seen_by(timer.stop.clock), launch_text))
+            break
     return related

@@ -88,7 +88,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 timer.stop.site,
                 "this timer measures tracing: the device has not been told to run the work",
                 "the timer stops with the work still pending",
-                f"call {fix.dialect(facts, timer.stop.site).settle} before the clock is read",
+                f"call {fix.api_style(facts, timer.stop.site).settle} before the clock is read",
                 evidence_at_stop(timer, work, "only traced here"),
                 probes(timer, work),
                 fix=fix.wait_at_stop(facts, timer),

@@ -67,7 +67,7 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Probe, Report, rule
+from xlalint.rule import Launches, Probe, Report, rule
 
 from ._timers import device_timers, evidence_in_flight, missed, probes
 
@@ -78,6 +78,7 @@ from ._timers import device_timers, evidence_in_flight, missed, probes
     Level.ERROR,
     outranks=("XLA103",),
     probe=Probe.IN_FLIGHT_AT_STOP,
+    launches=tuple(Launches),
 )
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
@@ -86,7 +87,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 timer.stop.site,
                 "this timer measures the launch: the device is still running the work",
                 "the timer stops with the work in flight",
-                f"call `{fix.dialect(facts, timer.stop.site).wait}()` before the clock is read",
+                f"call `{fix.api_style(facts, timer.stop.site).wait}()` before the clock is read",
                 evidence_in_flight(timer, work, "launched here, with no wait"),
                 probes(timer, work),
                 fix=fix.wait_at_stop(facts, timer),

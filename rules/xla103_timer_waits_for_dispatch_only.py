@@ -78,7 +78,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 timer.stop.site,
                 "this timer waits for the work to be dispatched, and not for it to finish",
                 "the timer stops with the work in flight",
-                f"add `{fix.dialect(facts, timer.stop.site).wait}()` before the clock is read",
+                f"add `{fix.api_style(facts, timer.stop.site).wait}()` before the clock is read",
                 evidence_in_flight(timer, work, "returns once the work is dispatched"),
                 probes(timer, work),
                 fix=fix.wait_at_stop(facts, timer),

@@ -69,29 +69,40 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint import fix
-from xlalint.analysis.facts import Facts, Timer
+from xlalint.analysis.facts import Checkpoint, Collective, Facts, Read, Timer
 from xlalint.findings import Level
-from xlalint.models.vocabulary import EXECUTION_TIMER_WORDS
-from xlalint.rule import Probe, Report, rule
+from xlalint.models import guesses
+from xlalint.rule import Launches, Probe, Report, rule
 
 from ._evidence import main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes, says
 
 
-@rule("XLA104", "timer-includes-earlier-work", Level.WARNING, probe=Probe.EARLIER_WORK)
+@rule(
+    "XLA104",
+    "timer-includes-earlier-work",
+    Level.WARNING,
+    probe=Probe.EARLIER_WORK,
+    launches=tuple(Launches),
+)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
-        if timer.earlier and is_benchmark(timer) and not _is_lap(timer) and not _is_meant(timer):
+        if (
+            timer.earlier
+            and is_benchmark(facts, timer)
+            and not _is_lap(timer)
+            and not _is_meant(facts, timer)
+        ):
             yield _report(facts, timer)
 
 
 def _report(facts: Facts, timer: Timer) -> Report:
-    has_work = _has_work(timer)
+    has_work = _has_work(facts, timer)
     return Report(
         timer.start.site,
         "this timer pays for work from before its start",
         "the timer starts with earlier work unfinished",
-        f"call {fix.dialect(facts, timer.start.site).settle} before the timer starts"
+        f"call {fix.api_style(facts, timer.start.site).settle} before the timer starts"
         if has_work
         else "start the timer before that work, or name it for what it times: `execution_time`",
         [
@@ -103,16 +114,18 @@ def _report(facts: Facts, timer: Timer) -> Report:
     )
 
 
-def _has_work(timer: Timer) -> bool:
-    return bool(timer.work or timer.fetches)
+def _has_work(facts: Facts, timer: Timer) -> bool:
+    return bool(timer.work or facts.events.of(Read, timer.began, timer.ended))
 
 
-def _is_meant(timer: Timer) -> bool:
+def _is_meant(facts: Facts, timer: Timer) -> bool:
     """To trace first and time only the run is a way to benchmark. To time a save is none."""
-    if timer.saves and not timer.work:
+    region = timer.began, timer.ended
+    meets = any(one.blocks for one in facts.events.of(Collective, *region))
+    if not timer.work and (meets or facts.events.of(Checkpoint, *region)):
         return True
-    return not _has_work(timer) and bool(
-        timer.step or timer.is_rate or says(timer, EXECUTION_TIMER_WORDS)
+    return not _has_work(facts, timer) and bool(
+        timer.step or timer.is_rate or says(facts, timer, guesses.times_execution)
     )
 
 

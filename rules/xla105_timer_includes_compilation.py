@@ -64,30 +64,38 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint import fix
-from xlalint.analysis.facts import Facts, Timer
+from xlalint.analysis.facts import Begin, Facts, NetworkPlaced, Timer, Unseen
 from xlalint.findings import Level
-from xlalint.models.vocabulary import COLD_TIMER_WORDS
-from xlalint.rule import Probe, Report, rule
+from xlalint.models import guesses
+from xlalint.rule import Launches, Probe, Report, rule
+from xlalint.source.tree import Site
 
 from ._evidence import main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes, says
 
 
-@rule("XLA105", "timer-includes-compilation", Level.WARNING, probe=Probe.TIMED_COMPILE)
+@rule(
+    "XLA105",
+    "timer-includes-compilation",
+    Level.WARNING,
+    probe=Probe.TIMED_COMPILE,
+    launches=tuple(Launches),
+)
 def check(facts: Facts) -> Iterator[Report]:
-    timed_warm = {(one.root, one.start.site) for one in facts.timers if one.work and not one.cold}
+    timed_warm = {_identity(facts, one) for one in facts.timers if one.work and not one.cold}
     for timer in device_timers(facts):
         if (
             timer.cold
-            and is_benchmark(timer)
-            and _counts(timer, (timer.root, timer.start.site) in timed_warm)
+            and is_benchmark(facts, timer)
+            and _counts(facts, timer, _identity(facts, timer) in timed_warm)
+            and not _may_be_warm(facts, timer)
         ):
             yield Report(
                 timer.start.site,
                 "this timer includes compilation: its work has not run before",
                 "the timer starts with no warm-up",
                 "run the same work twice before the timer, keeping its result, and call "
-                f"{fix.dialect(facts, timer.start.site).settle} each time",
+                f"{fix.api_style(facts, timer.start.site).settle} each time",
                 [
                     (
                         traced_at(main_work(timer.cold), timer.start.clock),
@@ -99,8 +107,26 @@ def check(facts: Facts) -> Iterator[Report]:
             )
 
 
-def _counts(timer: Timer, is_timed_again: bool) -> bool:
+def _run_of(facts: Facts, timer: Timer) -> Begin:
+    return facts.events.of(Begin, 0, timer.at)[-1]
+
+
+def _identity(facts: Facts, timer: Timer) -> tuple[Begin, Site]:
+    return _run_of(facts, timer), timer.start.site
+
+
+def _may_be_warm(facts: Facts, timer: Timer) -> bool:
+    """Code that was not seen may have run the work: an unresolved call, or an unknown caller."""
+    placed_here = facts.events.of(NetworkPlaced, _run_of(facts, timer).at, timer.at)
+    runs_network = any(op.runs_network for op in timer.work)
+    if timer.place.in_uncalled_function and runs_network and not placed_here:
+        return True
+    calls = {one for one in facts.events.of(Unseen, 0, timer.began) if one.given_tensors}
+    return bool(calls) and not calls.isdisjoint(timer.start.event.past())
+
+
+def _counts(facts: Facts, timer: Timer, is_timed_again: bool) -> bool:
     """Whether the first sample is passed off as a typical one."""
-    if timer.first_sample_ignored or says(timer, COLD_TIMER_WORDS):
+    if timer.first_sample_ignored or says(facts, timer, guesses.times_a_first_run):
         return False
     return bool(timer.shown) if timer.step else not is_timed_again

@@ -78,13 +78,15 @@ from ._timers import device_timers, is_benchmark, probes
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         for drop in timer.dropped:
-            if _is_what_is_timed(drop, timer) and not (drop.place.implicit and timer.pending):
+            if _is_what_is_timed(facts, drop, timer) and not (
+                drop.place.implicit and timer.pending
+            ):
                 site = drop.place.site
                 yield Report(
                     site,
                     "this timed work never runs: its result is gone before a barrier launches it",
                     "the result is dropped here",
-                    f"keep the result in a variable until `{fix.dialect(facts, site).barrier}()` "
+                    f"keep the result in a variable until `{fix.api_style(facts, site).barrier}()` "
                     "has launched it, in each repeat",
                     [
                         (timer.start.site, "the timer starts"),
@@ -96,16 +98,18 @@ def check(facts: Facts) -> Iterator[Report]:
                 )
 
 
-def _is_what_is_timed(drop: Drop, timer: Timer) -> bool:
+def _is_what_is_timed(facts: Facts, drop: Drop, timer: Timer) -> bool:
     """As opposed to a by-product that nobody wants, such as a network's unused output."""
-    if timer.is_micro and is_benchmark(timer):
+    if timer.is_micro and is_benchmark(facts, timer):
         return True
     heavy = [one for one in timer.work if one.weight is Weight.HEAVY]
     lost = [one for one in drop.work if not heavy or one.weight is Weight.HEAVY]
     all_lost = {one for other in timer.dropped for one in other.work}
     kept = [one for one in heavy or timer.work if one not in all_lost]
+    forward = f".{facts.runtime.library.forward}"
+    in_network = any(call.name.endswith(forward) for call in drop.place.calls)
     # In a long region, light ops of one kind are bound to come up more than once.
-    is_telling = (bool(heavy) or len(timer.work) <= FEW_OPS) and not drop.in_network
+    is_telling = (bool(heavy) or len(timer.work) <= FEW_OPS) and not in_network
     repeated = is_telling and any(one.matches(other) for one in lost for other in kept)
     is_near = len(drop.place.calls) <= drop.place.shared_depth(timer.stop.clock) + 1
     return bool(lost) and (not kept or (is_near and (repeated or (bool(heavy) and drop.is_bare))))

@@ -70,7 +70,7 @@ from xlalint.analysis.facts import Facts, Read, ReadKind
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, rule
 
-from ._reads import advice, evidence, probes, stall
+from ._reads import advice, ending_timers, evidence, probes, stall
 
 
 @rule(
@@ -81,8 +81,11 @@ from ._reads import advice, evidence, probes, stall
     probe=Probe.PENDING_READ,
 )
 def check(facts: Facts) -> Iterator[Report]:
+    waits = ending_timers(facts)
     for read in facts.reads:
-        if read.pending and (read.kind is ReadKind.SCALAR or _is_costly_copy(read)):
+        if read.pending and (
+            read.kind is ReadKind.SCALAR or (_is_costly_copy(read) and read not in waits)
+        ):
             related = evidence(read)
             if read.repeated_by:
                 related.append((read.repeated_by.place.site, "runs the same work again"))
@@ -98,7 +101,7 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 def _is_costly_copy(read: Read) -> bool:
-    if read.kind is not ReadKind.COPY or read.discarded or read.ends_timer:
+    if read.kind is not ReadKind.COPY or read.discarded:
         return False
     step = read.place.step
-    return bool(read.repeated_by or (step and read.made_at > step.loop.began))
+    return bool(read.repeated_by or (step and read.made_at > step.loop.at))

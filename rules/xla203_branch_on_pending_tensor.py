@@ -67,7 +67,7 @@ from ._reads import evidence, probes, stall
 def check(facts: Facts) -> Iterator[Report]:
     for read in facts.reads:
         if read.kind is ReadKind.TEST and read.pending:
-            barrier = fix.dialect(facts, read.place.site).barrier
+            barrier = fix.api_style(facts, read.place.site).barrier
             yield Report(
                 read.place.site,
                 f"testing a pending tensor {stall(read)}",

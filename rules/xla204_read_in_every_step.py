@@ -62,16 +62,23 @@ from xlalint.findings import Level
 from xlalint.rule import Probe, Report, rule
 
 from ._evidence import callers
-from ._reads import probes
+from ._loops import has_inner_barrier
+from ._reads import ending_timers, probes
 
 _THE_USERS_OWN = (ReadKind.SHOW, ReadKind.SCALAR, ReadKind.COPY, ReadKind.TEST)
 
 
 @rule("XLA204", "read-in-every-step", Level.NOTE, probe=Probe.WAITING_READ)
 def check(facts: Facts) -> Iterator[Report]:
+    waits = ending_timers(facts)
     for read in facts.reads:
-        if read.launched_by and read.kind in _THE_USERS_OWN and _stalls_each_step(read):
-            barrier, closure = read.launched_by.place, fix.dialect(facts, read.place.site).closure
+        if (
+            read.launched_by
+            and read.kind in _THE_USERS_OWN
+            and read not in waits
+            and _stalls_each_step(read)
+        ):
+            barrier, closure = read.launched_by.place, fix.api_style(facts, read.place.site).closure
             yield Report(
                 read.place.site,
                 "this read makes the host wait in every step, when it could trace the next",
@@ -87,9 +94,11 @@ def check(facts: Facts) -> Iterator[Report]:
 
 def _stalls_each_step(read: Read) -> bool:
     step = read.place.step
-    if not step or not read.launched_by or read.ends_timer or read.discarded:
+    if not step or not read.launched_by or read.discarded:
         return False
     # The first pass proves nothing, since a counter is still a constant there.
     repeats = step.number > 0 and read.place.in_every(step)
     launch = read.launched_by.place.step
-    return repeats and bool(launch and launch.loop is step.loop) and not step.loop.inner_barrier
+    return (
+        repeats and bool(launch and launch.loop is step.loop) and not has_inner_barrier(step.loop)
+    )

@@ -48,8 +48,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xlalint.analysis.facts import Facts, Read, ReadKind
-from xlalint.analysis.places import Iteration
+from xlalint.analysis.facts import Facts, Iteration, Read, ReadKind
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, rule
 
@@ -80,4 +79,4 @@ def check(facts: Facts) -> Iterator[Report]:
 
 def _recurs(read: Read, step: Iteration) -> bool:
     """A look at the first batch, or at every hundredth, leaves the steps alone."""
-    return read.made_at > step.loop.began and not read.place.in_few(step)
+    return read.made_at > step.loop.at and not read.place.in_few(step)

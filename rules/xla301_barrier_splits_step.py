@@ -54,11 +54,22 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from xlalint import fix
-from xlalint.analysis.facts import Barrier, BarrierKind, Facts, Op, Weight, are_bare_ops
+from xlalint.analysis.facts import (
+    Barrier,
+    BarrierKind,
+    Begin,
+    Facts,
+    NetworkPlaced,
+    Op,
+    Upload,
+    Weight,
+    are_bare_ops,
+    builds_on,
+)
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
-from ._barriers import ends_pass_of_loader, on_every_visit, probes, site_of
+from ._barriers import ends_pass_of_loader, is_needed, on_every_visit, probes, site_of
 from ._evidence import callers, main_work, traced_at
 
 
@@ -68,18 +79,21 @@ def check(facts: Facts) -> Iterator[Report | Veto]:
 
 
 def _splits(facts: Facts, barrier: Barrier) -> bool:
-    if barrier.needed or not barrier.launches or not barrier.followers:
-        return False
-    return all(
-        one and _second_part(barrier, one) and _same_step(barrier, one) for one in barrier.followers
-    ) and not _warms_up(facts, barrier)
+    followers = barrier.followers if barrier.launches and not is_needed(barrier) else []
+    return (
+        bool(followers)
+        and all(
+            one and _second_part(barrier, one) and _same_step(barrier, one) for one in followers
+        )
+        and not _warms_up(facts, barrier)
+    )
 
 
 def _warms_up(facts: Facts, barrier: Barrier) -> bool:
     """A later timer needs the very graph that it launches to have been compiled."""
     kinds = _kinds(barrier.launches)
     return not barrier.place.step and any(
-        timer.began > barrier.made_at and _kinds(timer.work) == kinds for timer in facts.timers
+        timer.began > barrier.at and _kinds(timer.work) == kinds for timer in facts.timers
     )
 
 
@@ -101,13 +115,22 @@ def _same_step(first: Barrier, second: Barrier) -> bool:
     if any(work.updates_weights for work in first.launches):
         return False
     if are_bare_ops([*first.launches, *second.launches], second.place):
-        is_set_up = first.ends_set_up and not heavy
+        is_set_up = not heavy and _ends_set_up(first)
         return not is_set_up and _kinds(first.launches) != _kinds(second.launches)
     # Two networks that do not feed each other are usually being compared.
     is_repeated = _kinds(heavy) == _kinds(
         one for one in second.launches if one.weight is Weight.HEAVY
     )
-    return second.builds_on_previous and bool(heavy) and not is_repeated
+    return not is_repeated and builds_on(_traced_before(second), set(heavy))
+
+
+def _ends_set_up(barrier: Barrier) -> bool:
+    """It is the first, or something was uploaded since the one before."""
+    return any(isinstance(one, Begin | Upload | NetworkPlaced) for one in barrier.since_barrier())
+
+
+def _traced_before(barrier: Barrier) -> list[Op]:
+    return [one for one in barrier.since_barrier() if isinstance(one, Op)]
 
 
 def _kinds(work: Iterable[Op]) -> set[object]:

@@ -53,11 +53,24 @@ from collections.abc import Iterator
 from functools import partial
 
 from xlalint import fix
-from xlalint.analysis.facts import Barrier, BarrierKind, Facts
+from xlalint.analysis.facts import (
+    Barrier,
+    BarrierKind,
+    Begin,
+    Clock,
+    Event,
+    Facts,
+    May,
+    NetworkPlaced,
+    Op,
+    Unseen,
+    Upload,
+    Wait,
+)
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
-from ._barriers import on_every_visit, probes, site_of
+from ._barriers import is_needed, on_every_visit, probes, site_of
 from ._evidence import callers, main_work, traced_at
 
 
@@ -67,27 +80,63 @@ def check(facts: Facts) -> Iterator[Report | Veto]:
 
 
 def _is_empty(barrier: Barrier) -> bool:
-    previous = barrier.previous
-    if previous is None:
+    previous = _previous(barrier)
+    if previous is None or (barrier.dispatches and not previous.dispatches):
         return False
     # Before a clock it is a fair precaution, unless it merely doubles the other barrier.
-    in_a_row = barrier.place.iterations == previous.place.iterations and not previous.needed
-    doubles = in_a_row and previous.kind is BarrierKind.EXPLICIT and not barrier.awaited
-    if barrier.timed and not doubles:
-        return False
-    return previous.dispatches or not barrier.dispatches
+    return not _is_timed(barrier) or _doubles(barrier, previous)
+
+
+def _previous(barrier: Barrier) -> Barrier | None:
+    """The barrier before an idle one, if all that was traced since then is in plain sight."""
+    previous = None
+    for event in barrier.since_barrier() if barrier.is_idle else ():
+        if _may_hide_work(event):
+            return None
+        if isinstance(event, Barrier):
+            previous = previous or event
+    return previous
+
+
+def _may_hide_work(event: Event) -> bool:
+    if isinstance(event, Op):
+        # Only of bare ops on a straight path can it be known for sure that no result is left.
+        place = event.place
+        return event.from_unknown or event.in_network or bool(place.iterations or place.guards)
+    if isinstance(event, Unseen):
+        return May.TRACE in event.may
+    return isinstance(event, Begin | Upload | NetworkPlaced)
+
+
+def _is_timed(barrier: Barrier) -> bool:
+    """Whether a clock is always read before any more work is traced."""
+    return any(
+        clock.place.always_follows(barrier.place)
+        and not any(isinstance(one, Op) for one in clock.since_barrier())
+        for clock in barrier.until_barrier()
+        if isinstance(clock, Clock)
+    )
+
+
+def _doubles(barrier: Barrier, previous: Barrier) -> bool:
+    return (
+        previous.kind is BarrierKind.EXPLICIT
+        and barrier.place.iterations == previous.place.iterations
+        and not is_needed(previous)
+        and not any(isinstance(one, Wait) for one in barrier.until_barrier())
+    )
 
 
 def _report(facts: Facts, barrier: Barrier) -> Report:
-    previous = barrier.previous
+    previous = _previous(barrier)
     assert previous
-    if barrier.missed:
+    if missed := [one for one in barrier.since_barrier() if isinstance(one, Op)][::-1]:
         return Report(
             barrier.place.site,
             "this barrier launches nothing: the work before it has been read or dropped",
             "nothing is pending",
             "remove it, or make it while the result is still held and unread",
-            [(traced_at(main_work(barrier.missed), barrier.place), "no longer pending")],
+            [(traced_at(main_work(missed), barrier.place), "no longer pending")],
             probes(barrier),
         )
     return Report(
@@ -100,5 +149,5 @@ def _report(facts: Facts, barrier: Barrier) -> Report:
             *callers(barrier.place, previous.place),
         ],
         probes(barrier),
-        fix=fix.remove_barrier(facts, barrier),
+        fix=fix.remove_barrier(facts, barrier, previous=previous),
     )

@@ -63,7 +63,7 @@ from xlalint.analysis.facts import Barrier, Facts
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
-from ._barriers import ends_pass_of_loader, on_every_visit, probes, site_of
+from ._barriers import ends_pass_of_loader, is_needed, on_every_visit, probes, site_of
 from ._evidence import callers
 
 
@@ -73,11 +73,9 @@ def check(facts: Facts) -> Iterator[Report | Veto]:
 
 
 def _precedes_loader(barrier: Barrier) -> bool:
-    if barrier.needed or not barrier.followers:
-        return False
-    return all(
-        one and ends_pass_of_loader(barrier, one) and not one.may_launch
-        for one in barrier.followers
+    followers = [] if not barrier.place.step or is_needed(barrier) else barrier.followers
+    return bool(followers) and all(
+        one and ends_pass_of_loader(barrier, one) and not one.may_launch for one in followers
     )
 
 

@@ -57,12 +57,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint import fix
-from xlalint.analysis.facts import Facts
-from xlalint.analysis.places import Loop, LoopKind, Place
+from xlalint.analysis.facts import Collect, Draw, Facts, Loop, LoopKind, Op, Place, Read, Upload
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Role, rule
 
 from ._evidence import call_probes
+from ._loops import has_own_barrier, may_launch_otherwise
 
 _LONG_COMPUTATION = 32
 
@@ -72,55 +72,72 @@ def check(facts: Facts) -> Iterator[Report]:
     timed = {loop for timer in facts.timers for loop in timer.loops}
     around_reported: set[Loop] = set()
     for loop in reversed(facts.loops):
-        growth = _growth(loop)
-        if growth and loop not in around_reported and _is_step_loop(loop, loop in timed):
+        may_grow = loop not in around_reported and _may_lack_barrier(loop)
+        if may_grow and (growth := _growth(loop)) and _is_step_loop(loop, loop in timed):
             around_reported.update(loop.outer)
             place, how = growth
             yield Report(
                 loop.site,
                 "this loop has no barrier, so its graph grows and is compiled anew as it goes on",
                 "no pass launches its work",
-                f"end each pass with `{fix.dialect(facts, loop.site).barrier}()`",
+                f"end each pass with `{fix.api_style(facts, loop.site).barrier}()`",
                 [(place.seen_by(loop.place), how)],
                 {Role.LOOP: loop.site, **call_probes(loop.place)},
                 fix=fix.add_barrier(facts, loop),
             )
 
 
+def _may_lack_barrier(loop: Loop) -> bool:
+    if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.trips == 1:
+        return False
+    is_the_users = not (loop.in_network or loop.place.implicit)
+    return is_the_users and not (loop.has_barrier or may_launch_otherwise(loop))
+
+
 def _growth(loop: Loop) -> tuple[Place, str] | None:
-    if loop.trains and loop.backpropagates:
+    if loop.trains and _backpropagates(loop):
         return loop.trains, "each update builds on the one before"
     if loop.carries:
         return loop.carries, "builds on the pass before"
-    if loop.collects:
-        return loop.collects, "keeps each pass's graph alive"
-    if loop.draws and (loop.read or loop.runs_network):
-        return loop.draws, "each draw builds on the seed of the one before"
+    for one in loop.events(Collect):
+        if one.container_made_at <= loop.at:
+            return one.place, "keeps each pass's graph alive"
+    draws = [one for one in loop.events(Draw) if one.is_certain]
+    if draws and _runs_a_step(loop):
+        return draws[0].place, "each draw builds on the seed of the one before"
     return None
 
 
 def _is_step_loop(loop: Loop, is_timed: bool) -> bool:
-    if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.trips == 1:
-        return False
-    if loop.has_barrier or loop.unsure or loop.in_network or loop.place.implicit:
-        return False
+    uploads = bool(loop.events(Upload))
+    if loop.trains and _backpropagates(loop):
+        in_a_step = any(
+            has_own_barrier(outer) and (outer.trains or outer.over is not LoopKind.COUNT)
+            for outer in loop.outer
+        )
+        return uploads or not in_a_step
     # Inside a step, a loop is one of its parts, unless it is a run over the data itself.
     is_part = any(
-        outer.own_barrier or outer.unsure or outer.trains
+        has_own_barrier(outer) or may_launch_otherwise(outer) or outer.trains
         for outer in loop.outer
         if outer.takes_steps
     )
-    if loop.trains and loop.backpropagates:
-        in_a_step = any(
-            outer.own_barrier and (outer.trains or outer.over is not LoopKind.COUNT)
-            for outer in loop.outer
-        )
-        return loop.uploads or not in_a_step
     # Gradients with no update are the micro-batches of one step.
-    if is_part or loop.trips == 2 or (loop.backpropagates and not loop.inner_training):
+    if is_part or loop.trips == 2 or (_backpropagates(loop) and not loop.inner_training):
         return False
-    if loop.read or loop.runs_network or (loop.uploads and loop.carries):
+    if _runs_a_step(loop) or (uploads and loop.carries):
         return True
     # Bare ops in a loop are often just a way to write down one large computation.
-    stands_alone = loop.at_top_level and loop.over is LoopKind.COUNT and not is_timed
+    at_top_level = len(loop.place.calls) <= 1 and not loop.place.in_uncalled_function
+    stands_alone = at_top_level and loop.over is LoopKind.COUNT and not is_timed
     return stands_alone or (loop.trips or 0) >= _LONG_COMPUTATION
+
+
+def _backpropagates(loop: Loop) -> bool:
+    return any(op.is_backward for op in loop.events(Op))
+
+
+def _runs_a_step(loop: Loop) -> bool:
+    """Whether it runs a network, or reads a result."""
+    reads = any(read.may_run for read in loop.events(Read))
+    return reads or any(op.runs_network for op in loop.events(Op))

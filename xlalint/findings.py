@@ -132,6 +132,7 @@ class Finding:
     verification: Verification | None = None
     no_fix_reason: str = ""  # why there is no fix, where the rule sometimes has one
     _probe: Probe | None = field(default=None, compare=False, repr=False)
+    _runtime: str = field(default="", compare=False, repr=False)  # the one that it was found for
 
     @property
     def fails(self) -> bool:

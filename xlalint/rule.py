@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from xlalint.findings import Finding, Fix, Level, Span
 from xlalint.findings import Probe as Probe
+from xlalint.models.runtime import Launches as Launches
 
 if TYPE_CHECKING:
     from xlalint.analysis.facts import Facts
@@ -77,6 +78,7 @@ class Rule:
     check: Check | None = None  # the tool's own codes, XLA0xx, have none
     outranks: tuple[str, ...] = ()  # codes that this one replaces on the same line
     probe: Probe | None = None  # without one, `--verify` gives its findings no verdict
+    launches: tuple[Launches, ...] = (Launches.AT_BARRIER,)  # the kinds of runtime that it is for
 
     @property
     def summary(self) -> str:
@@ -90,12 +92,13 @@ def rule(
     *,
     outranks: tuple[str, ...] = (),
     probe: Probe | None = None,
+    launches: tuple[Launches, ...] = Rule.launches,
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function. Its module's docstring is its manual page."""
 
     def declare(check: Check) -> Rule:
         page = (check.__globals__["__doc__"] or "").strip()
-        return Rule(code, name, level, page, check, outranks, probe)
+        return Rule(code, name, level, page, check, outranks, probe, launches)
 
     return declare
 

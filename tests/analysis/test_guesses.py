@@ -1,10 +1,13 @@
 """Each guess from a name: a name that sets it off, and one that does not."""
 
+import inspect
+import re
 from typing import NamedTuple
 
 import pytest
 
 import xlalint
+from xlalint.models import guesses
 
 SET_UP = """\
 import sys, time, torch, torch_xla, elsewhere
@@ -182,3 +185,55 @@ def test_the_name_decides_the_findings(guess, tmp_path):
     assert guess.with_telling != guess.with_neutral
     assert codes(written(guess, guess.telling, tmp_path)) == guess.with_telling
     assert codes(written(guess, guess.neutral, tmp_path)) == guess.with_neutral
+
+
+@pytest.mark.parametrize("guess", ALL, ids=lambda guess: f"{guess.function}-{guess.telling}")
+def test_verbose_names_the_guess(guess, workspace):
+    def notes(name):
+        written(guess, name, workspace.root)
+        return set(re.findall(r"guessed: `(.*?)`", workspace.run("-n", "-v").err))
+
+    assert any(word in guess.telling for word in notes(guess.telling) - notes(guess.neutral))
+
+
+def test_each_guess_is_tested():
+    functions = inspect.getmembers(guesses, inspect.isfunction)
+    public = {name for name, _ in functions if not name.startswith("_")}
+    others = {"words", "NamedTuple", "is_device_flag"}  # no guesses, or a part of `flag_value`
+    below = {"is_logging_call", "speaks_of_barrier", "gives_only_a_truth", "without_portable_calls"}
+    assert public - others - below == {guess.function for guess in ALL}
+
+
+@pytest.mark.parametrize(("name", "fix"), [("info", "log in a step closure"), ("store", "barrier")])
+def test_only_a_logging_call_is_put_off(name, fix, workspace):
+    workspace.write(
+        "a.py",
+        f"{SET_UP}net = torch.nn.Linear(64, 64).to(device)\n"
+        "sgd = torch.optim.SGD(net.parameters())\nfor _ in range(9):\n    loss = net(x).sum()\n"
+        f"    args.logger.{name}(loss.item())\n    loss.backward()\n    sgd.step()\n"
+        "    torch_xla.sync()\n",
+    )
+    (finding,) = workspace.json("-n")
+    assert fix in finding["fix"]["message"]
+
+
+@pytest.mark.parametrize(("comment", "safety"), [("sync again", "unsafe"), ("next", "safe")])
+def test_a_comment_on_a_removed_barrier_is_noticed(comment, safety, workspace):
+    code = f"y = x @ x\ntorch_xla.sync()\n# {comment}\ntorch_xla.sync()\nprint(y)\n"
+    workspace.write("a.py", SET_UP + code)
+    (finding,) = workspace.json("-n")
+    assert finding["fix"]["applicability"] == safety
+
+
+@pytest.mark.parametrize(("name", "found"), [("is_ready", []), ("pick", ["XLA201"])])
+def test_a_predicate_hands_no_device_to_other_files(name, found, workspace):
+    workspace.write("a.py", f"import torch_xla\ndef {name}():\n    return torch_xla.device()\n")
+    workspace.write("b.py", f"import a, torch\nprint(torch.ones(9).to(a.{name}()) * 2)\n")
+    assert workspace.codes("-n") == found
+
+
+@pytest.mark.parametrize(("flag", "is_parsed"), [("XLA_AVAILABLE", False), ("WANTED", True)])
+def test_a_portable_barrier_does_not_get_a_file_analysed(flag, is_parsed, workspace):
+    code = f"import torch_xla.core.xla_model as xm\nif {flag}:\n    xm.mark_step()\n"
+    workspace.write("a.py", code)
+    assert ("seen in 1 of 1" in workspace.run("-n", "-v").err) == is_parsed

@@ -32,14 +32,14 @@ LIMITS = {
     "STEPS_AT_ANY_DEPTH": "Steps before no call",
     "STEPS_PER_CHARACTER": "Further steps",
     "RUNAWAY_DEPTH": "Depth, in a file's own",
-    "STEPS_ABROAD": "Steps of one call",
+    "STEPS_IN_OTHER_FILE": "Steps of one call",
     "MAX_RECURSION": "Levels of recursion",
     "_TEXT_FOR_ONE_ENTRY": "Code that one",
     "MAX_REPEATED_NESTING": "Loops inside",
     "MAX_UNROLLED_ITEMS": "Items",
     "MAX_UNROLLED_NESTING": "Such loops",
     "MAX_HOPS": "Functions that hand",
-    "_HUB": "Files that import",
+    "MAX_IMPORTERS": "Files that import",
 }
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from xlalint.errors import UsageError
 from xlalint.findings import Finding, Level, Position, Span
-from xlalint.policy.baseline.store import parse_entries
+from xlalint.policy.baseline import parse_entries
 from xlalint.policy.settings.files import parse_settings
 from xlalint.policy.settings.schema import EFFECTS, KEYS
 from xlalint.policy.suppressions import suppress

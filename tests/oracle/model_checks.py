@@ -28,14 +28,16 @@ from tests.oracle.model_calls import ARGUMENTS, CANNOT_RUN, INPUTS, MEMBERS
 from tests.oracle.probes import barriers, is_pending, launches, settle, transfers, waits
 from xlalint.models.api import Api, Effect, Trait
 from xlalint.runtimes.torch import table as torch_models
+from xlalint.runtimes.torch.table import TorchEffect
 from xlalint.runtimes.torch_xla import table as xla_models
+from xlalint.runtimes.torch_xla.table import XlaEffect
 
 Check = Callable[["Entry"], None]
 CHECKS: dict[Effect, Check] = {}
 _GIVEN_NOTHING = {
     *(Effect.DATA, Effect.HOST, Effect.RANK, Effect.CONSTANT, Effect.MAKE, Effect.OBSERVE),
-    *(Effect.DEVICE, Effect.DEVICES, Effect.BARRIER, Effect.WAIT, Effect.GRAD_MODE),
-    *(Effect.NETWORK, Effect.NETWORK_LIST),
+    *(Effect.DEVICE, Effect.DEVICES, Effect.BARRIER, Effect.WAIT, TorchEffect.GRAD_MODE),
+    *(TorchEffect.NETWORK, TorchEffect.NETWORK_LIST),
 }
 
 
@@ -140,7 +142,7 @@ def _assert_may_read(entry: Entry, result: object) -> None:
     assert entry.counts()[2] or xr.device_type() != "CPU", "it reads nothing"
 
 
-@checks(Effect.COMPUTE, Effect.VIEW, Effect.FACTORY)
+@checks(TorchEffect.COMPUTE, TorchEffect.VIEW, TorchEffect.FACTORY)
 def _traces(entry: Entry) -> None:
     if entry.has(Trait.MAY_READ):
         _assert_may_read(entry, entry.call())
@@ -151,8 +153,10 @@ def _traces(entry: Entry) -> None:
 
 
 @checks(Effect.DATA, Effect.HOST, Effect.RANK, Effect.METADATA, Effect.MAKE, Effect.OBSERVE)
-@checks(Effect.NETWORK_LIST, Effect.WRAP_NETWORK, Effect.OPTIMIZER, Effect.REGISTER)
-@checks(Effect.PARAMETER_GROUPS, Effect.IS_INSTANCE, Effect.HOOK)
+@checks(
+    TorchEffect.NETWORK_LIST, TorchEffect.WRAP_NETWORK, TorchEffect.OPTIMIZER, TorchEffect.REGISTER
+)
+@checks(TorchEffect.PARAMETER_GROUPS, Effect.IS_INSTANCE, TorchEffect.HOOK)
 def _leaves_the_device_alone(entry: Entry) -> None:
     entry.call()
     if entry.has(Trait.MARKS_STEP):
@@ -161,7 +165,7 @@ def _leaves_the_device_alone(entry: Entry) -> None:
         entry.assert_quiet()
 
 
-@checks(Effect.PARAMETERS, Effect.CHILDREN, Effect.HOST_LOADER)
+@checks(TorchEffect.PARAMETERS, Effect.CHILDREN, Effect.HOST_LOADER)
 def _yields(entry: Entry) -> None:
     items = list(entry.call())
     entry.assert_quiet()
@@ -187,14 +191,14 @@ def _same(entry: Entry) -> None:
     assert result is entry.network or (is_pending(result) and result.cpu().equal(entry.x.cpu()))
 
 
-@checks(Effect.FROM_DATA, Effect.UPLOAD)
+@checks(TorchEffect.FROM_DATA, Effect.UPLOAD)
 def _uploads(entry: Entry) -> None:
     tensor = _first_tensor(entry.call())
     entry.assert_quiet()
     assert not tensor.is_xla or not is_pending(tensor)
 
 
-@checks(Effect.MOVE)
+@checks(TorchEffect.MOVE)
 def _moves(entry: Entry) -> None:
     moved = entry.call()
     tensor = moved.weight if isinstance(moved, nn.Module) else moved
@@ -226,7 +230,7 @@ def _reads(entry: Entry) -> None:
         assert still_pending == (entry.api.effect is Effect.READ_SCALAR), "the other kind of read"
 
 
-@checks(Effect.READ_SHAPE)
+@checks(TorchEffect.READ_SHAPE)
 def _reads_a_shape(entry: Entry) -> None:
     entry.call()
     entry.assert_read()
@@ -236,7 +240,7 @@ def _reads_a_shape(entry: Entry) -> None:
         _assert_traced(entry, entry.call(switch[entry.api.switch.keyword]))
 
 
-@checks(Effect.NETWORK)
+@checks(TorchEffect.NETWORK)
 def _network(entry: Entry) -> None:
     layer = entry.call().to(entry.device)
     settle()
@@ -245,25 +249,25 @@ def _network(entry: Entry) -> None:
     assert any(map(is_pending, layer.buffers())) == entry.has(Trait.STATEFUL)
 
 
-@checks(Effect.BACKWARD, Effect.UPDATE_WEIGHTS, Effect.CLIP_GRADIENTS)
+@checks(TorchEffect.BACKWARD, TorchEffect.UPDATE_WEIGHTS, TorchEffect.CLIP_GRADIENTS)
 def _trains(entry: Entry) -> None:
     entry.call()
     entry.assert_quiet()
     weight = entry.network.weight
-    if entry.api.effect is not Effect.CLIP_GRADIENTS:
-        assert is_pending(weight.grad if entry.api.effect is Effect.BACKWARD else weight)
+    if entry.api.effect is not TorchEffect.CLIP_GRADIENTS:
+        assert is_pending(weight.grad if entry.api.effect is TorchEffect.BACKWARD else weight)
     elif entry.name.endswith("norm_"):
         entry.call(f"{entry.api.switch.keyword}=True")
         entry.assert_read()
 
 
-@checks(Effect.TRAINING_MODE)
+@checks(TorchEffect.TRAINING_MODE)
 def _training_mode(entry: Entry) -> None:
     entry.network.training = not entry.api.value
     assert entry.call().training == entry.api.value
 
 
-@checks(Effect.GRAD_MODE)
+@checks(TorchEffect.GRAD_MODE)
 def _grad_mode(entry: Entry) -> None:
     with torch.set_grad_enabled(not entry.api.value), entry.call():
         assert torch.is_grad_enabled() == bool(entry.api.value)
@@ -293,7 +297,7 @@ def _launch(entry: Entry) -> None:
     assert not waits(entry.call)
 
 
-@checks(Effect.OPTIMIZER_STEP)
+@checks(TorchEffect.OPTIMIZER_STEP)
 def _optimizer_step(entry: Entry) -> None:
     entry.call()
     entry.assert_quiet()
@@ -302,7 +306,7 @@ def _optimizer_step(entry: Entry) -> None:
     assert not is_pending(entry.bystander)
 
 
-@checks(Effect.STEP_CLOSURE)
+@checks(XlaEffect.STEP_CLOSURE)
 def _step_closure(entry: Entry) -> None:
     seen = []
     entry.target(lambda tensor: seen.append(is_pending(tensor)), args=(entry.x,))
@@ -312,7 +316,7 @@ def _step_closure(entry: Entry) -> None:
     assert seen == [False]
 
 
-@checks(Effect.COMPILE)
+@checks(XlaEffect.COMPILE)
 def _compiled(entry: Entry) -> None:
     with entry.target():
         assert not is_pending(entry.bystander)
@@ -321,7 +325,7 @@ def _compiled(entry: Entry) -> None:
     assert not is_pending(result) and entry.counts() == (2, 2, 0)
 
 
-@checks(Effect.COMPILE_WITH_BACKEND)
+@checks(TorchEffect.COMPILE_WITH_BACKEND)
 def _compiled_with_backend(entry: Entry) -> None:
     function = entry.target(lambda tensor: tensor @ tensor, backend="openxla")
     function(entry.x)
@@ -330,7 +334,7 @@ def _compiled_with_backend(entry: Entry) -> None:
     assert is_pending(entry.bystander)
 
 
-@checks(Effect.EAGER_MODE)
+@checks(XlaEffect.EAGER_MODE)
 def _eager(entry: Entry) -> None:
     try:
         entry.target(True)

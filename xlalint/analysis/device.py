@@ -7,9 +7,22 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import libcst as cst
 
-from xlalint.analysis.facts import BarrierKind, Op, ReadKind, Shape, Weight
+from xlalint.analysis.control import Inside
+from xlalint.analysis.events import (
+    BarrierKind,
+    Collect,
+    Draw,
+    May,
+    Op,
+    ReadKind,
+    Shape,
+    Unseen,
+    Update,
+    Upload,
+    Weight,
+)
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.state.history import Draw, Update
+from xlalint.analysis.state.joins import refine
 from xlalint.analysis.state.store import Cell
 from xlalint.analysis.state.values import (
     Lineage,
@@ -29,7 +42,7 @@ _COPYING = (ReadKind.COPY, ReadKind.SHOW, ReadKind.CHECKPOINT)
 
 def new_tensor(m: Machine, lineage: Lineage, shape: Shape | None = None) -> Tensor:
     m.note_device_use()
-    m.timeline.has_tensors = True
+    m.store.set(m.path.has_tensors, True)
     return Tensor(True, Cell(lineage, Lineage.__or__), m.timeline.now, shape)
 
 
@@ -43,15 +56,17 @@ def trace(
     *,
     may_view: bool = True,
     network: Network | None = None,
+    is_backward: bool = False,
 ) -> Tensor:
     """`may_view` says that the result could share its storage with an input."""
-    from_unknown = bool(inputs) and all(tensor.from_unknown for tensor in inputs)
     shapes = tuple(tensor.shape for tensor in inputs[:2])
-    work = Op(m.place(node), weight, op, shapes, bool(network or m.networks_running))
+    traced = Op(m.place(node), weight, op, shapes, bool(network) or m.in_network)
+    traced.from_unknown = bool(inputs) and all(tensor.from_unknown for tensor in inputs)
+    traced.runs_network, traced.is_backward = bool(network) and not is_backward, is_backward
     if network and network.on_device.value:
-        work.network = network.on_device  # its parts share this cell
-    tensor = new_tensor(m, m.timeline.trace(work, inputs, from_unknown=from_unknown), shape)
-    tensor.from_unknown = from_unknown
+        traced.network = network.on_device  # its parts share this cell
+    tensor = new_tensor(m, m.timeline.trace(traced, inputs), shape)
+    tensor.from_unknown = traced.from_unknown
     tensor.unshared = not (may_view and inputs)
     for given in inputs if may_view else ():
         given.unshared = False
@@ -69,7 +84,7 @@ def compute(
     scalar: bool = False,
     may_view: bool = False,
 ) -> Value:
-    """An op on whatever it is given: traced if any of that is on XLA."""
+    """An op on whatever it is given: traced if any of that is on the device."""
     inputs = device_tensors(*operands)
     if inputs:
         weight = _weight_of(inputs, heavy=heavy)
@@ -80,7 +95,7 @@ def compute(
     parts = [part for operand in operands for part in within(operand)]
     if any(type(part) is Tensor for part in parts) or all(map(is_host_data, parts)):
         return host_tensor(boolean=boolean)
-    m.timeline.stir()
+    m.unknown(May.TRACE)
     return Unknown()
 
 
@@ -88,24 +103,21 @@ def update(m: Machine, node: cst.CSTNode, target: Tensor, result: Value) -> Tens
     """An in-place op. Views are not followed, so one may keep this work alive unseen."""
     if isinstance(result, Tensor) and result.on_device and target.on_device:
         lineage = result.lineage.value
-        m.history.events.append(Update(target))
+        of_weights = target.shared is m.timeline.weights
+        m.timeline.record(Update(m.place(node), target, of_weights))
         m.store.set(target.shared or target.lineage, lineage)
         if not target.unshared:
-            m.timeline.liveness.escaped |= lineage.graph
-        if target.shared is m.timeline.weights:
-            note_training(m, node)
-            if work := m.timeline.ops.last(lineage.own):
-                work.updates_weights = True
-        target.made_at = result.made_at
-        target.from_unknown &= result.from_unknown
+            m.timeline.liveness.escape(lineage.graph)
+        if of_weights and (op := m.timeline.ops.last(lineage.own)):
+            op.updates_weights = True
+        from_unknown = target.from_unknown and result.from_unknown
+        refine(m.store, target, made_at=result.made_at, from_unknown=from_unknown)
     return target
 
 
 def upload(m: Machine, like: Tensor | None = None) -> Tensor:
     """With nothing to go by, it could be any container of tensors, or a network."""
-    m.timeline.note_upload()
-    for one in m.iterations:
-        one.loop.uploads = True
+    m.timeline.record(Upload(m.place()))
     tensor = new_tensor(m, Lineage(), like.shape if like else None)
     if tensor.shape == ():  # a single number may be left in the graph, as a constant
         tensor = trace(m, m.frame.statement, "constant", [], Weight.FILL, ())
@@ -118,32 +130,26 @@ def upload(m: Machine, like: Tensor | None = None) -> Tensor:
 def batch(m: Machine) -> Tensor:
     """What a device loader yields: it was uploaded before the loader's barrier."""
     tensor = new_tensor(m, Lineage())
-    tensor.made_at, tensor.maybe_container = m.timeline.tick(), True
+    tensor.maybe_container = True
     return tensor
 
 
-def draw(m: Machine, node: cst.CSTNode) -> None:
-    """Random numbers made on the device depend on a seed that each draw advances."""
-    may_draw(m)
-    for one in m.iterations:
-        one.loop.draws = one.loop.draws or m.place(node)
-
-
-def may_draw(m: Machine) -> None:
-    m.history.events.append(Draw())
+def draw(m: Machine, node: cst.CSTNode | None = None) -> None:
+    """Random numbers are made on the device: surely by this node, or else only perhaps."""
+    m.timeline.record(Draw(m.place(node), is_certain=node is not None))
 
 
 def keep(m: Machine, values: Iterable[Value]) -> None:
     """Something out of sight may hold on to these."""
     tensors = device_tensors(*values)
-    m.timeline.liveness.escaped |= m.timeline.graph(tensors)
+    m.timeline.liveness.escape(m.timeline.graph(tensors))
     for tensor in tensors:
         tensor.unshared = False
 
 
 def release(m: Machine, node: cst.CSTNode, value: Value, survivor: Value | None = None) -> None:
     """A statement lets go of a value, though not of what the survivor is made from."""
-    if not m.timeline.pending:
+    if not m.timeline.state.pending:
         return
     for tensor in device_tensors(value):
         graph = m.timeline.graph([tensor])
@@ -173,65 +179,56 @@ def read(
         if not copies and isinstance(operand, _TEMPORARIES):
             release(m, node, tensor)
         # A closure runs after the launch, which is the whole point of one.
-        if not m.closures_running and not tensor.from_unknown:
-            m.facts.reads.append(fact)
+        fact.is_reportable &= not (Inside.CLOSURE in m.inside or tensor.from_unknown)
+
+
+def maybe_read(m: Machine, node: cst.CSTNode, value: Value) -> None:
+    """A read of something unknown. It may wait for anything, and it is no barrier."""
+    if not is_host_data(value):
+        m.unknown(May.WAIT, node)
 
 
 def barrier(m: Machine, node: cst.CSTNode, kind: BarrierKind, *, dispatches: bool = False) -> None:
     m.note_device_use()
     m.note_runtime_use()
     fact = m.timeline.barrier(m.place(node), kind, dispatches=dispatches)
-    if m.closures.value:
-        fact.previous = None  # it has the closures to run
-        needed = fact.needed
-        run_closures(m, node)
-        fact.needed = needed
+    # A program that is running on the host has no use for any of its barriers.
+    in_use = m.path.has_tensors.value or m.timeline.saw_unknown.value
+    fact.is_idle &= in_use and not m.path.closures.value
+    run_closures(m, node)
 
 
 def run_closures(m: Machine, node: cst.CSTNode) -> None:
-    closures = m.closures.value
-    m.store.set(m.closures, ())
-    m.closures_running += 1
+    closures = m.path.closures.value
+    m.store.set(m.path.closures, ())
     for closure in closures:
         mark = m.store.mark()
-        waited = [(one.loop, one.loop.waits) for one in m.iterations]
-        m.call(closure.function, closure.arguments, node)
-        if not closure.on_main_thread:
+        thread = Inside.NOTHING if closure.on_main_thread else Inside.OTHER_THREAD
+        with m.entering(Inside.CLOSURE | thread):
+            m.call(closure.function, closure.arguments, node)
+        if thread:
             m.store.undo(mark)
-            for loop, waits in waited:
-                loop.waits = waits
-    m.closures_running -= 1
 
 
-def blur(m: Machine, node: cst.CSTNode, given: Iterable[Value] = ()) -> None:
+def unknown_call(
+    m: Machine, node: cst.CSTNode, given: Iterable[Value] = (), *, may_be_a_step: bool = False
+) -> None:
     """Something unresolved was called with these values."""
     given = list(given)
     keep(m, given)
-    could_warm_up = m.xla_events > 0 and any(
+    given_tensors = m.device_uses > 0 and any(
         not isinstance(part, Unknown) and not is_host_data(part)
         for value in given
         for part in within(value)
     )
-    m.timeline.blur(m.place(node), given_tensors=could_warm_up)
-    if could_warm_up:
-        may_draw(m)
-
-
-def note_training(m: Machine, node: cst.CSTNode) -> None:
-    place = m.place(node)
-    for one in m.iterations:
-        if one is place.step:
-            one.loop.trains = one.loop.trains or place
-        else:
-            one.loop.inner_training = True
+    m.timeline.unknown(Unseen(m.place(node), May.DO_ANYTHING, given_tensors, may_be_a_step))
+    if given_tensors:
+        draw(m)
 
 
 def note_collected(m: Machine, node: cst.CSTNode, value: Value, container_made_at: int) -> None:
-    """A container from outside a loop gains a pending tensor in each pass."""
     if m.iterations and m.timeline.graph(device_tensors(value)) & m.timeline.ops.computed:
-        for one in m.iterations:
-            if one.loop.began > container_made_at:
-                one.loop.collects = one.loop.collects or m.place(node)
+        m.timeline.record(Collect(m.place(node), container_made_at))
 
 
 def shared_tensor(m: Machine, state: Cell[Lineage]) -> Tensor:
@@ -248,7 +245,7 @@ def part_of(m: Machine, node: cst.CSTNode, whole: Tensor) -> Tensor:
 
 
 def alias(tensor: Tensor) -> Tensor:
-    """A part of a bundle: the same work, under another name."""
+    """A part of what may be a container: the same work, under another name."""
     return dataclasses.replace(tensor, network=None, shape=None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,22 +11,25 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import libcst as cst
 
+from xlalint.analysis.control import Call, Guard, Inside
+from xlalint.analysis.events import Iteration, May, Place, Unseen
 from xlalint.analysis.facts import Facts
-from xlalint.analysis.places import Call, Guard, Iteration, Place
-from xlalint.analysis.state.history import DeviceEvidence, History, State, Visit
-from xlalint.analysis.state.store import Cell, Changes, Store, either, union
+from xlalint.analysis.order import Events
+from xlalint.analysis.state.history import DeviceEvidence, State, Visit
+from xlalint.analysis.state.path import PathState
+from xlalint.analysis.state.store import Cell, Changes, Store, both, union
 from xlalint.analysis.state.timeline import Timeline
 from xlalint.analysis.state.values import (
-    NONE,
     Arguments,
     Class,
+    Constant,
     Function,
-    Reading,
     Scope,
     Unknown,
     Value,
 )
-from xlalint.models import catalog
+from xlalint.models.catalog import Catalog
+from xlalint.models.runtime import TensorLibrary
 from xlalint.options import AnalysisOptions
 from xlalint.project.imports import Module
 from xlalint.source.model import Source
@@ -93,7 +97,7 @@ class JoinPoint:
             self._machine.alive = False
 
     def restart(self) -> None:
-        """Start another path from where the junction was made."""
+        """Start another path from where this point was made."""
         self._machine.store.undo(self._mark)
         self._machine.alive = True
 
@@ -123,70 +127,77 @@ class Frame:
     defining: Class | None = None  # in a class's body
 
 
-@dataclass(frozen=True)
-class Closure:
-    function: Value
-    arguments: Arguments = field(compare=False)
-    on_main_thread: bool
-    node: cst.CSTNode
-
-
-@dataclass(frozen=True)
-class Hook:
-    function: Value
-    layer: Value
-    network: Cell[bool]  # its `on_xla`, which its unnamed parts share
-    runs_first: bool
-
-
-class Departure(NamedTuple):
+class CallIntoFile(NamedTuple):
     """The counters when the current call left the entry file."""
 
     steps: int
-    xla_events: int
+    device_uses: int
+
+
+@dataclass(eq=False, slots=True)
+class Budget:
+    """A step is a statement or a call."""
+
+    steps: int = 0  # since the top level, or the current uncalled function, began
+    steps_before: int = 0
+    other_file: CallIntoFile | None = None
+    cut_short: Site | None = None  # where a limit first stopped it
+
+
+@dataclass(eq=False, slots=True)
+class Memo:
+    """Answers that hold on every path."""
+
+    idle_calls: dict[Hashable, tuple[Value, bool]] = field(default_factory=dict)
+    side_effects: int = 0  # a call that adds to these is not idle
+    overridden: dict[Value, dict[str, Value]] = field(default_factory=dict)
+    generators: dict[cst.CSTNode, bool] = field(default_factory=dict)
+    barrier_makers: dict[cst.CSTNode, bool] = field(default_factory=dict)
+    defined: list[tuple[Function, Value]] = field(default_factory=list)  # and as decorated
+    followed: Counter[cst.CSTNode] = field(default_factory=Counter)
 
 
 class Machine:
-    def __init__(self, entry: ParsedFile, importer: Importer, options: AnalysisOptions) -> None:
+    def __init__(self, facts: Facts, importer: Importer, options: AnalysisOptions) -> None:
+        self.facts = facts
+        self.runtime = facts.runtime
         self.importer = importer
-        self.assumes_device = options.assume_xla
-        self.declared = catalog.declared(options)
-        self.history = History()
-        self.facts = Facts(entry, self.history)
+        self.options = options
+        self.budget = Budget()
+        self.memo = Memo()
+        # What a branch's end undoes.
         self.store = Store()
-        self.timeline = Timeline(self.store, self.facts, self._roots)
+        self.path = PathState()
+        self.timeline = Timeline(self.store, facts.events, self._roots)
         self.modules: dict[object, Scope] = {}
-        self.frame = Frame(Scope(entry), entry.tree)
+        # Where the walk is.
+        self.frame = Frame(Scope(facts.entry), facts.entry.tree)
         self.frames = [self.frame]
         self.calls: tuple[Call, ...] = ()
         self.iterations: tuple[Iteration, ...] = ()
         self.guards: tuple[Guard, ...] = ()
+        self.inside = Inside.NOTHING
         self.alive = True
 
-        self.closures: Cell[tuple[Closure, ...]] = Cell((), union)
-        self.hooks: Cell[tuple[Hook, ...]] = Cell((), union)
-        self.default_on_device = Cell(False, either)
-        self.device_evidence = Cell(DeviceEvidence(), DeviceEvidence.__or__)
-        self.log_level: int | None = None
-        self.xla_events = 0
-        self.networks_running = 0
-        self.closures_running = 0
-        self.regions_compiling = 0
-        self.spans_open = 0
-        self.last_expression: Value = NONE
-        self.open_timers: list[Reading] = []
+    @property
+    def catalog(self) -> Catalog:
+        return self.runtime.catalog
 
-        self.steps = 0  # since the current root began
-        self.steps_before = 0  # in the earlier roots
-        self.abroad: Departure | None = None
-        self.idle_calls: dict[Hashable, tuple[Value, bool]] = {}
-        self.overridden: dict[Value, dict[str, Value]] = {}
-        self.side_effects = 0
-        self.cut_short: Site | None = None  # where a limit first stopped it
-        self.defined: list[tuple[Function, Value]] = []  # as written, and as decorated
-        self.followed: Counter[cst.CSTNode] = Counter()
-        self.generators: dict[cst.CSTNode, bool] = {}
-        self.barrier_makers: dict[cst.CSTNode, bool] = {}
+    @property
+    def library(self) -> TensorLibrary:
+        return self.runtime.library
+
+    @property
+    def assumes_device(self) -> bool:
+        return self.runtime.evidence.is_assumed(self.options)
+
+    @property
+    def device_uses(self) -> int:
+        return self.path.device_uses.value
+
+    @property
+    def in_network(self) -> bool:
+        return Inside.NETWORK in self.inside
 
     def evaluate(self, node: cst.CSTNode) -> Value:
         handler = _EXPRESSIONS.get(type(node))
@@ -199,7 +210,7 @@ class Machine:
             if type(statement) is cst.SimpleStatementLine:
                 self.execute(statement.body)
             elif handler := _STATEMENTS.get(type(statement)):
-                self.steps += 1
+                self.budget.steps += 1
                 self.visit(statement, handler)
 
     def visit(self, statement: cst.CSTNode, walk: Callable[[Machine, Any], T]) -> T:
@@ -211,16 +222,15 @@ class Machine:
         place, scope, before = self.place(statement), frame.scope, self._state()
         result = walk(self, statement)
         after = self._state() if self.alive else None
-        inside = (self.closures_running > 0, self.regions_compiling > 0, self.spans_open > 0)
-        self.history.visits[scope.file].append(Visit(place, scope, before, after, *inside))
+        self.facts.history.visits[scope.file].append(Visit(place, scope, before, after))
         return result
 
     def _state(self) -> State:
-        history, evidence = self.history, self.device_evidence.value
-        return State(len(history.events), history.assignments, evidence, bool(self.closures.value))
+        facts, evidence, closures = self.facts, self.path.evidence.value, self.path.closures.value
+        return State(len(facts.events), facts.history.assignments, evidence, bool(closures))
 
     def call(self, callee: Value, arguments: Arguments, node: cst.CSTNode) -> Value:
-        self.steps += 1
+        self.budget.steps += 1
         handler = _CALLEES.get(type(callee))
         if handler is None:
             return _CALLEES[Unknown](self, Unknown(), arguments, node)
@@ -229,29 +239,43 @@ class Machine:
     def iterate(self, iterable: Value, node: cst.CSTNode, body: Callable[[Value], None]) -> bool:
         return _ITERABLES[Value](self, iterable, node, body)
 
+    def constant(self, value: object) -> Constant:
+        is_device = isinstance(value, str) and self.runtime.device.strings.fullmatch(value)
+        return Constant(value, bool(is_device))
+
+    def unknown(self, may: May, node: cst.CSTNode | None = None) -> None:
+        """Something that was not followed may have done this."""
+        self.timeline.unknown(Unseen(self.place(node), may))
+
+    def note(self, text: str) -> None:
+        """For `--verbose`, on the current statement."""
+        site = self.site(self.frame.statement)
+        if not site.file.is_sketch:
+            self.facts.at(site).note(text)
+
     def note_device_use(self) -> None:
-        self.xla_events += 1
-        self.facts.uses_xla = True
+        self.store.set(self.path.device_uses, self.device_uses + 1)
+        self.facts.uses_device |= self.timeline.events is self.facts.events
 
     def note_device_request(self) -> None:
         """A library's own choice of device is no evidence, since that depends on the machine."""
         if not self.frame.user_site:
-            self.add_evidence(DeviceEvidence(requests=(self.place(self.frame.statement),)))
+            self.add_evidence(DeviceEvidence(requests=(self.place(),)))
 
     def note_runtime_use(self) -> None:
         if not self.frame.user_site:
-            self.add_evidence(DeviceEvidence(uses=(self.place(self.frame.statement),)))
+            self.add_evidence(DeviceEvidence(uses=(self.place(),)))
 
     def add_evidence(self, evidence: DeviceEvidence) -> None:
-        self.store.set(self.device_evidence, self.device_evidence.value | evidence)
+        self.store.set(self.path.evidence, self.path.evidence.value | evidence)
 
     def site(self, node: cst.CSTNode) -> Site:
         frame = self.frame
         return frame.user_site or Site(frame.scope.file, frame.statement, node)
 
-    def place(self, node: cst.CSTNode) -> Place:
-        implicit = self.frame.user_site is not None
-        return Place(self.site(node), self.calls, self.iterations, self.guards, implicit)
+    def place(self, node: cst.CSTNode | None = None) -> Place:
+        site, implicit = self.site(node or self.frame.statement), self.frame.user_site is not None
+        return Place(site, self.calls, self.iterations, self.guards, implicit, self.inside)
 
     def is_dropped(self, node: cst.CSTNode) -> bool:
         """Whether the node is the whole of an expression statement."""
@@ -259,7 +283,7 @@ class Machine:
         return type(statement) is cst.Expr and statement.value is node
 
     @contextmanager
-    def inside(self, frame: Frame) -> Iterator[None]:
+    def in_frame(self, frame: Frame) -> Iterator[None]:
         outer, self.frame = self.frame, frame
         self.frames.append(frame)
         try:
@@ -269,39 +293,28 @@ class Machine:
             self.frame = outer
 
     @contextmanager
-    def running_network(self) -> Iterator[None]:
-        self.networks_running += 1
+    def entering(self, region: Inside) -> Iterator[None]:
+        outer, self.inside = self.inside, self.inside | region
         try:
             yield
         finally:
-            self.networks_running -= 1
-
-    @contextmanager
-    def recording_apart(self) -> Iterator[Facts]:
-        """Facts go to a record of their own, which counts only if the caller adds it."""
-        facts = self.facts
-        self.facts = self.timeline.facts = Facts(facts.entry, self.history)
-        try:
-            yield self.facts
-        finally:
-            self.facts = self.timeline.facts = facts
+            self.inside = outer
 
     @contextmanager
     def at_import_time(self, frame: Frame) -> Iterator[None]:
-        """Run now what Python ran long ago, so that its work counts as finished."""
-        saved = self.timeline, self.calls, self.iterations, self.guards, self.alive, self.closures
-        running, self.networks_running = self.networks_running, 0
-        self.timeline = Timeline(self.store, self.facts, tuple, finished=True)
-        self.calls, self.iterations, self.guards, self.alive = (), (), (), True
-        self.closures = Cell((), union)
+        """Run now what Python ran long ago: its work is finished, and its events are left out."""
+        state = self.timeline, self.path
+        position = self.calls, self.iterations, self.guards, self.inside, self.alive
+        self.timeline, self.path = Timeline(self.store, Events(), None), copy.copy(self.path)
+        self.path.closures, self.path.grad_enabled = Cell((), union), Cell(True, both)
+        self.calls, self.iterations, self.guards, self.inside = (), (), (), Inside.NOTHING
+        self.alive = True
         try:
-            with self.store.without_undo(), self.recording_apart(), self.inside(frame):
+            with self.store.without_undo(), self.in_frame(frame):
                 yield
         finally:
-            self.timeline, self.calls, self.iterations, self.guards, self.alive, self.closures = (
-                saved
-            )
-            self.networks_running = running
+            self.timeline, self.path = state
+            self.calls, self.iterations, self.guards, self.inside, self.alive = position
 
     def _roots(self) -> Iterator[Value]:
         yield from self.modules.values()

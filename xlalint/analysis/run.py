@@ -2,47 +2,53 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from xlalint.analysis.effects import (  # noqa: F401 - importing them registers their handlers
-    autograd,
-    clocks,
-    host,
-    iterables,
-    networks,
-    objects,
-    optimizers,
-    reads,
-    runtime,
-    sketches,
-    tensors,
-    unresolved,
-)
+from xlalint.analysis import effects, python
+from xlalint.analysis.events import Begin
 from xlalint.analysis.facts import Facts
 from xlalint.analysis.machine import Importer, Machine
-from xlalint.analysis.python import comparisons, loops, modules  # noqa: F401
-from xlalint.analysis.uncalled import Roots, end_root
+from xlalint.analysis.python import modules
+from xlalint.analysis.uncalled import UncalledFunctions, end_run
+from xlalint.models.runtime import Launches, Runtime
 from xlalint.options import AnalysisOptions
 from xlalint.source.tree import ParsedFile
 
 _RECURSION_LIMIT = 8000
 
 
+@functools.cache
+def register_handlers(runtime: Runtime) -> None:
+    """Each module enters its own in the machine's tables, as it is imported."""
+    for package in (python, effects):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    for name in runtime.handlers:
+        importlib.import_module(name)
+
+
 def analyse(
     entry: ParsedFile,
+    runtime: Runtime,
     importer: Importer,
     options: AnalysisOptions,
     may_use_device: Callable[[str], bool],
 ) -> Facts:
-    """`may_use_xla` is asked about a function's name, to spare those that cannot matter."""
-    m = Machine(entry, importer, options)
+    """`may_use_device` is asked about a function's name, to spare those that cannot matter."""
+    register_handlers(runtime)
+    m = Machine(Facts(entry, runtime), importer, options)
     m.frame.scope = modules.new_module_scope(m, entry, "__main__")
+    m.store.set(m.timeline.launches_at_once, runtime.launches is Launches.AT_ONCE)
     with _deep_recursion():
+        m.timeline.record(Begin(m.place()))
         m.execute(entry.tree.body)
-        end_root(m)
-        Roots(m).run([found for found in m.defined if may_use_device(found[0].name)])
+        end_run(m)
+        UncalledFunctions(m).run([one for one in m.memo.defined if may_use_device(one[0].name)])
     return m.facts
 
 

@@ -2,97 +2,83 @@
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Iterable, Iterator
 
 import libcst as cst
 
-from xlalint.analysis.facts import Drop, Endpoint, Op, Timer, Weight, are_bare_ops
+from xlalint.analysis.control import DependsOn
+from xlalint.analysis.events import Clock, Loop, May, Op, Place, Read, Unseen, Weight
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import DependsOn, Loop, Place
 from xlalint.analysis.python.syntax import wording
 from xlalint.analysis.state.ops import below, indices
 from xlalint.analysis.state.values import Duration, Function, Reading, Value, within
-from xlalint.models.vocabulary import words
+from xlalint.analysis.timing import Drop, Endpoint, Timer, are_bare_ops
+from xlalint.models.guesses import words
 from xlalint.source.tree import Site
+
+_NOT_JUDGED = "silent: this call could not be resolved and might wait, so its timer is not judged"
 
 
 def read_clock(m: Machine, node: cst.CSTNode) -> Reading:
-    place = m.place(node)
-    m.side_effects += 1
-    return Reading(place, m.timeline.snapshot(place), [])
+    m.memo.side_effects += 1
+    return Reading(m.timeline.clock(m.place(node)), [])
 
 
 def measure(m: Machine, first: Reading, second: Reading) -> Duration:
-    start, stop = sorted((first, second), key=lambda reading: reading.snapshot.now)
-    restarted = start.replaced is not None
-    start = start.replaced or start
-    before, after, ops = start.snapshot, stop.snapshot, m.timeline.ops
-    region = below(after.next_op) & ~below(before.next_op) & after.traced
-    loops = list(_loops_spanned(m, start, stop))
+    started, stopped = sorted((first, second), key=lambda reading: reading.clock.at)
+    restarted = started.replaced is not None
+    started = started.replaced or started
+    start, stop, ops, events = started.clock, stopped.clock, m.timeline.ops, m.timeline.events
+    before, after = start.state, stop.state
+    region = below(stop.next_op) & ~below(start.next_op) & (after.pending | after.launched)
+    loops = _loops_spanned(m, start, stop)
     is_micro = not loops and are_bare_ops(ops.listed(region & ops.computed), stop.place)
     # Beside real work, bookkeeping on single numbers does not matter.
     bookkeeping = 0 if is_micro else ops.scalar
     region &= ops.computed & ~(bookkeeping if region & ops.substantial else 0)
-    never_ran = region & after.dead & ~after.executed
-    ran = region & after.executed & ~after.blurred
-    pending = region & after.pending & ~(never_ran if region & after.executed else 0)
-    if ran and after.reads > before.reads:
-        pending &= after.held  # the rest may have gone into the result through a view
-    in_flight = region & after.in_flight
-    run_again = m.timeline.run_again_since(before.now)
+    never_ran = region & stop.dead & ~after.compiled
+    ran = region & after.compiled & ~after.unknown
+    pending = region & after.surely_pending & ~(never_ran if region & after.compiled else 0)
+    if ran and events.of(Read, start.at, stop.at):
+        pending &= stop.held  # the rest may have gone into the result through a view
+    in_flight = region & after.surely_in_flight
     # A launch that waits for the dispatch pays for compiling what was pending.
-    earlier = (
-        before.pending & (after.paid_for | after.dispatched)
-        | before.in_flight & after.paid_for
-        | before.pending_again & (run_again | after.dispatched)
-        | before.in_flight_again & run_again
-    )
-    earlier &= ops.costly & ~bookkeeping & ~before.dead & ~before.blurred
+    earlier = before.surely_pending & (after.known_finished | after.dispatched)
+    earlier |= before.surely_in_flight & after.known_finished
+    earlier &= ops.costly & ~bookkeeping & ~start.dead & ~before.unknown
 
     work = ops.listed(region)
-    # Presumed work counts only if its call was inside the region too.
-    if not any(before.now < moment for moment, _ in m.timeline.unresolved[-1:]):
-        in_flight &= ~after.blurred
     start_site, stop_site, owner = _anchors(start.place, stop.place, work)
+    labels = [owner, wording(start_site.node), wording(stop_site.node)]
     timer = Timer(
-        Endpoint(start.place, start_site),
-        Endpoint(stop.place, stop_site),
+        m.place(),
+        Endpoint(start, start_site),
+        Endpoint(stop, stop_site),
         work,
         _on_this_path(m, pending, stop),
-        _on_this_path(m, in_flight, stop),
-        after.last_launch,
+        # Inferred work counts only if its call was inside the region too.
+        [op for op in _on_this_path(m, in_flight, stop) if op.at > start.at],
         only_dispatched=not in_flight & ~after.dispatched,
         dropped=list(_drops(m, never_ran)),
         earlier=() if restarted else _on_this_path(m, earlier, start),
-        cold=() if before.unknown_work else _first_runs(m, ran, before.executed),
+        cold=_first_runs(m, ran, before.compiled),
         loops=loops,
         is_micro=is_micro,
-        sets_up=_any_between(m.timeline.placements, start, stop),
-        saves=_any_between(m.timeline.checkpoints, start, stop),
-        fetches=after.reads > before.reads,
-        began=before.now,
-        root=m.timeline.root_began,
-        words=[*start.words, *stop.words, owner, wording(start_site.node), wording(stop_site.node)],
-        first_sample_ignored=start.repeats_itself or restarted,
+        words=[*started.words, *stopped.words, *labels],
+        first_sample_ignored=started.repeats_itself or restarted,
     )
-    m.facts.timers.append(timer)
-    _mark_closing_reads(m, timer)
-    if region & after.blurred:
-        _explain_silence(m, start, stop, stop_site)
+    m.timeline.record(timer)
+    for call in reversed(events.of(Unseen, start.at, stop.at) if region & after.unknown else ()):
+        if May.WAIT in call.may:
+            m.facts.at(call.place.site).note(_NOT_JUDGED)
+            break
     return Duration((timer,))
 
 
-def _on_this_path(m: Machine, bits: int, end: Reading) -> list[Op]:
+def _on_this_path(m: Machine, bits: int, end: Clock) -> list[Op]:
     """A flag that is tested twice goes the same way, though the analysis takes both each time."""
     work = m.timeline.ops.listed(bits)
     return [one for one in work if not end.place.is_other_choice(one.place)]
-
-
-def _any_between(moments: list[int], start: Reading, stop: Reading) -> bool:
-    return bisect.bisect(moments, start.snapshot.now) < bisect.bisect_left(
-        moments, stop.snapshot.now
-    )
 
 
 def _anchors(start: Place, stop: Place, work: list[Op]) -> tuple[Site, Site, str]:
@@ -135,10 +121,6 @@ def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
     work = ops.listed(ran)
     if not work:
         return []
-    timeline = m.timeline
-    placed_here = timeline.placements and timeline.placements[-1] > timeline.root_began
-    if timeline.root_began and not placed_here and any(isinstance(one.op, tuple) for one in work):
-        return []  # an unknown caller may have warmed its network up
     seen: dict[object, dict[object, Op]] = {}
     for index in indices(ran_before & ops.computed):
         entry = ops.entries[index]
@@ -148,35 +130,10 @@ def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
     return new if heavy or len(new) == len(work) else []
 
 
-def _loops_spanned(m: Machine, start: Reading, stop: Reading) -> Iterator[Loop]:
-    for loop in reversed(m.facts.loops):
-        if loop.began < start.snapshot.now:
-            break
-        if loop.began < stop.snapshot.now:
-            yield loop
-    for one in start.place.iterations:
-        if one not in stop.place.iterations:
-            yield one.loop
-
-
-def _mark_closing_reads(m: Machine, timer: Timer) -> None:
-    step = timer.step
-    if not step or timer.start.clock.step is not step or timer.pending:
-        return
-    timed = set(timer.work)
-    for read in reversed(m.facts.reads):
-        if read.place.step is not step:
-            break
-        if timed and (read.pending in timed or read.launched_by):
-            read.ends_timer = True
-
-
-def _explain_silence(m: Machine, start: Reading, stop: Reading, stop_site: Site) -> None:
-    for moment, place in reversed(m.timeline.unresolved):
-        if start.snapshot.now < moment < stop.snapshot.now:
-            reason = "this call could not be resolved and might wait, so its timer is not judged"
-            m.facts.silences.append((place.site, reason))
-            return
+def _loops_spanned(m: Machine, start: Clock, stop: Clock) -> list[Loop]:
+    begun = [loop for loop in m.timeline.events.of(Loop, start.at, stop.at) if loop.is_reportable]
+    left = [one.loop for one in start.place.iterations if one not in stop.place.iterations]
+    return [*reversed(begun), *left]
 
 
 def timers_in(*values: Value) -> Iterator[Timer]:

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.facts import Facts
+from xlalint.analysis.events import Barrier, End
 from xlalint.analysis.machine import Frame, Machine
 from xlalint.analysis.python import attributes, definitions, functions, modules
-from xlalint.analysis.state.history import End
 from xlalint.analysis.state.values import (
     Arguments,
     Bound,
@@ -20,86 +19,83 @@ from xlalint.analysis.state.values import (
     Method,
     Value,
 )
-from xlalint.models import frameworks, vocabulary
+from xlalint.analysis.timing import Timer
+from xlalint.models import guesses
+from xlalint.models.python import DRIVER
 
 Defined = tuple[Function, Value]  # as written, and as decorated
 
 _WORD = re.compile(r"\w+")
 
 
-def end_root(m: Machine) -> None:
+def end_run(m: Machine) -> None:
     m.alive, m.guards = True, ()
     device.run_closures(m, m.frame.statement)
-    m.timeline.end_root()
-    m.history.events.append(End())
-    if m.cut_short:
+    m.timeline.record(End(m.place()))
+    if site := m.budget.cut_short:
         reason = "the analysis reached its limit here, and did not follow deeper calls"
-        m.facts.silences.append((m.cut_short, reason))
-        m.cut_short = None
+        m.facts.at(site).note(f"silent: {reason}")
+        m.budget.cut_short = None
 
 
-class Roots:
+class UncalledFunctions:
     def __init__(self, m: Machine) -> None:
         self._m = m
         self._mentioned = set(_WORD.findall(m.facts.entry.source.text.replace("def ", "def_")))
 
     def run(self, candidates: list[Defined]) -> None:
         """Those that the file never mentions go first, since they may call the others."""
-        m = self._m
+        followed, events = self._m.memo.followed, self._m.facts.events
         groups: dict[Class | Function, list[Defined]] = {}
         # Callers tend to be defined after what they call.
         mentioned_last = sorted(candidates, key=lambda one: one[0].name not in self._mentioned)
         for found in reversed(mentioned_last):
             groups.setdefault(found[0].owner or found[0], []).append(found)
-        runs: list[tuple[Function, int, Facts]] = []
+        runs: list[tuple[Function, int, int, int]] = []
         for owner, group in groups.items():
-            if waiting := [found for found in group if found[0].node not in m.followed]:
+            if waiting := [found for found in group if found[0].node not in followed]:
                 runs += self._run_group(owner, waiting)
-        for function, calls, facts in runs:
+        for function, calls, began, ended in runs:
             # A caller that turned up later has shown what the function is really given.
-            if m.followed[function.node] > calls:
-                facts.barriers.clear()
-                facts.timers.clear()
-            m.facts.extend(facts)
+            if followed[function.node] > calls:
+                for event in (*events.of(Barrier, began, ended), *events.of(Timer, began, ended)):
+                    event.is_reportable = False
 
     def _run_group(
         self, owner: Class | Function, group: list[Defined]
-    ) -> Iterator[tuple[Function, int, Facts]]:
+    ) -> Iterator[tuple[Function, int, int, int]]:
         """The methods of a class all start from one instance, as its set-up left it."""
         m, first = self._m, group[0][0]
-        with self._apart(first) as shared:
+        with self._undone(first):
             instance = _set_up(m, owner, first) if isinstance(owner, Class) else None
             for function, decorated in group:
-                if function.node not in m.followed:
-                    with self._apart(function) as facts:
+                if function.node not in m.memo.followed:
+                    began = m.timeline.now
+                    with self._undone(function):
                         _call(m, function, decorated, instance)
-                    yield function, m.followed[function.node], facts
-        m.facts.extend(shared)
+                    yield function, m.memo.followed[function.node], began, m.timeline.now
 
     @contextmanager
-    def _apart(self, function: Function) -> Iterator[Facts]:
-        """Whatever happens inside is undone, and its facts are kept on their own."""
-        m = self._m
-        mark, next_op, defined = m.store.mark(), len(m.timeline.ops.entries), len(m.defined)
-        events, level = m.xla_events, m.log_level
-        m.steps_before, m.steps = m.steps_before + m.steps, 0
-        m.timeline.blur(None)
-        m.timeline.root_began = m.timeline.now
-        with m.inside(Frame(function.scope, function.statement)), m.recording_apart() as facts:
-            yield facts
-            self.run(m.defined[defined:])
-        del m.defined[defined:]
+    def _undone(self, function: Function) -> Iterator[None]:
+        m, budget = self._m, self._m.budget
+        mark, next_op, defined = m.store.mark(), len(m.timeline.ops), len(m.memo.defined)
+        budget.steps_before, budget.steps = budget.steps_before + budget.steps, 0
+        with m.in_frame(Frame(function.scope, function.statement)):
+            m.timeline.begin_uncalled(m.place())
+            yield
+            self.run(m.memo.defined[defined:])
+        del m.memo.defined[defined:]
         m.store.undo(mark)
         m.timeline.forget_from(next_op)
-        m.xla_events, m.log_level = events, level
 
 
 def _set_up(m: Machine, cls: Class, method: Function) -> Value:
     instance = definitions.instantiate(m, cls, Arguments(open=True), method.node)
-    for name in (*vocabulary.SET_UP_METHODS, frameworks.DRIVER):
-        if hook := attributes.defined(m, instance, name, method.node):
+    for name in (*guesses.SET_UP_METHODS, DRIVER):
+        hook = attributes.defined(m, instance, name, method.node)
+        if hook and (name == DRIVER or guesses.is_set_up_method(m, name)):
             m.call(hook, Arguments(), method.node)
-    end_root(m)
+    end_run(m)
     return instance
 
 
@@ -112,7 +108,9 @@ def _call(m: Machine, function: Function, decorated: Value, instance: Value | No
         callee = Bound(callee, instance)
     result = m.call(callee, Arguments(open=True), node)
     if isinstance(result, Generator):
-        functions.run(m, result.function, result.arguments, node, lambda _: device.blur(m, node))
+        functions.run(
+            m, result.function, result.arguments, node, lambda _: device.unknown_call(m, node)
+        )
     timers.show(m, node, [result])
-    end_root(m)
-    m.followed[node] += 1
+    end_run(m)
+    m.memo.followed[node] += 1

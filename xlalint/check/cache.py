@@ -30,7 +30,7 @@ _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, Recursio
 
 
 class _Record(NamedTuple):
-    roots: list[str]
+    scope: list[str]
     used: Dependencies
     result: EntryResult
 
@@ -70,11 +70,11 @@ class Cache:
             self._changed = True
         return answers[key]
 
-    def load(self, entry: Path, roots: list[str]) -> EntryResult | None:
+    def load(self, entry: Path, scope: list[str]) -> EntryResult | None:
         if self._enabled:
             with contextlib.suppress(*_DAMAGE):
                 record = codec.load(_Record, self._content["entries"][str(entry)])
-                if record.roots == roots and self._still_holds(record.used):
+                if record.scope == scope and self._still_holds(record.used):
                     return record.result
         return None
 
@@ -86,10 +86,10 @@ class Cache:
             and all(resolver.child(*parts) == answer for parts, answer in used.children.items())
         )
 
-    def store(self, entry: Path, roots: list[str], used: Dependencies, result: EntryResult) -> None:
+    def store(self, entry: Path, scope: list[str], used: Dependencies, result: EntryResult) -> None:
         if self._enabled:
             self._changed = True
-            self._content["entries"][str(entry)] = codec.dump(_Record(roots, used, result))
+            self._content["entries"][str(entry)] = codec.dump(_Record(scope, used, result))
 
     def save(self) -> None:
         """A cache that cannot be written is no reason to fail."""

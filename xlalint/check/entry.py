@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 
 from xlalint.analysis.facts import Facts
 from xlalint.analysis.machine import Importer
 from xlalint.analysis.python.limits import STEPS_AT_FULL_DEPTH
 from xlalint.analysis.run import analyse
 from xlalint.check.results import Candidate, EntryResult, RuleLine
-from xlalint.findings import Finding, Fix, Label
+from xlalint.findings import Finding, Fix, Label, Span
+from xlalint.models.runtime import Runtime
 from xlalint.options import AnalysisOptions
 from xlalint.rule import Report, Rule, Veto, all_rules, tool_finding
 from xlalint.source.limits import MAX_FINDINGS, MAX_FIXES
-from xlalint.source.positions import span_of, statement_row
+from xlalint.source.positions import span_of, statement_row, statement_start
 from xlalint.source.tree import ParsedFile, Site
 
 
 def check_entry(
     entry: ParsedFile,
+    runtimes: Mapping[Runtime, list[str]],
     importer: Importer,
     options: AnalysisOptions,
-    may_use_xla: Callable[[str], bool],
 ) -> EntryResult:
-    facts = analyse(entry, importer, options, may_use_xla)
-    result = EntryResult(uses_xla=facts.uses_xla)
+    """Each runtime comes with the names of the functions that may use it."""
+    result = EntryResult()
+    for runtime, functions in runtimes.items():
+        _add(result, analyse(entry, runtime, importer, options, set(functions).__contains__))
+    return result
+
+
+def _add(result: EntryResult, facts: Facts) -> None:
+    result.uses_device |= facts.uses_device
     for rule, found in _results(facts):
         if isinstance(found, Veto):
             result.vetoed.add(_line(rule, found.site))
         elif len(result.candidates) < MAX_FINDINGS:
-            finding = _finding(rule, found, with_fix=len(result.candidates) < MAX_FIXES)
+            with_fix = len(result.candidates) < MAX_FIXES
+            finding = _finding(rule, found, facts.runtime, with_fix=with_fix)
             result.candidates.append(Candidate(finding, _line(rule, found.site), rule.outranks))
         else:
             message = f"findings past the limit of {MAX_FINDINGS:,} for one file are left out"
@@ -38,16 +47,21 @@ def check_entry(
     if facts.ran_away:
         message = f"this call takes more than the limit of {STEPS_AT_FULL_DEPTH:,} steps to analyse"
         result.candidates.append(_past_a_limit(facts.ran_away, message))
-    silences = dict(facts.silences)
-    result.silences = [Label(span_of(site), reason) for site, reason in silences.items()]
-    return result
+    result.notes += [Label(_start_of(site), text) for site, text in facts.notes]
+
+
+def _start_of(site: Site) -> Span:
+    """A statement's start is free, where the span of a node is not."""
+    start = statement_start(site) if site.node is site.statement else None
+    return site.file.source.span(start, start) if start else span_of(site)
 
 
 def _results(facts: Facts) -> Iterator[tuple[Rule, Report | Veto]]:
     """A rule reports a node once, however many calls and passes reach it."""
     for rule in all_rules().values():
         reported = set()
-        for result in rule.check(facts) if rule.check else ():
+        applies = facts.runtime.launches in rule.launches
+        for result in rule.check(facts) if rule.check and applies else ():
             if isinstance(result, Veto):
                 yield rule, result
             elif result.site.node not in reported:
@@ -64,7 +78,7 @@ def _line(rule: Rule, site: Site) -> RuleLine:
     return RuleLine(rule.code, site.file.source.path, statement_row(site))
 
 
-def _finding(rule: Rule, report: Report, *, with_fix: bool) -> Finding:
+def _finding(rule: Rule, report: Report, runtime: Runtime, *, with_fix: bool) -> Finding:
     span = span_of(report.site)
     related: dict[object, Label] = {}
     for site, text in report.related:
@@ -83,5 +97,6 @@ def _finding(rule: Rule, report: Report, *, with_fix: bool) -> Finding:
         repair if isinstance(repair, Fix) else None,
         _probes={role: span_of(site) for role, site in report.probes.items()},
         _probe=rule.probe,
+        _runtime=runtime.name,
         no_fix_reason=repair if isinstance(repair, str) else "",
     )

@@ -18,6 +18,7 @@ from xlalint.project.layout import Layout, Layouts
 from xlalint.project.reach import Reach
 from xlalint.project.workspace import Dependencies, EntryImporter, Workspace
 from xlalint.rule import tool_finding
+from xlalint.runtimes import RUNTIMES, all_models
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import check_syntax
 
@@ -27,8 +28,8 @@ class FileResult:
     """What the analysis has to say about one file, before selection and suppression."""
 
     findings: list[Finding] = field(default_factory=list)
-    uses_xla: bool = False
-    silences: list[Label] = field(default_factory=list)  # for --verbose
+    uses_device: bool = False
+    notes: list[Label] = field(default_factory=list)  # for --verbose
     crashes: list[str] = field(default_factory=list)  # internal errors, one line each
 
 
@@ -63,9 +64,10 @@ class Projects:
     def _project_of(self, path: Path) -> _Project:
         layout = self._layouts.of_folder(path.parent)
         if layout not in self._projects:
-            workspace = Workspace(layout, self.options, self._overlays)
+            workspace = Workspace(layout, self.options, self._overlays, all_models())
             cache = Cache(workspace, enabled=self._use_cache)
-            self._projects[layout] = _Project(workspace, cache, Reach(workspace, cache.recall))
+            reach = Reach(workspace, RUNTIMES, cache.recall)
+            self._projects[layout] = _Project(workspace, cache, reach)
         return self._projects[layout]
 
     def close(self) -> None:
@@ -92,22 +94,23 @@ class _Project:
         source = self.workspace.source(path)
         if isinstance(source, SourceError):
             return FileResult([error_finding(path, source)])
-        outcome = FileResult(
+        found = FileResult(
             [tool_finding(error.code, error.message, span) for error, span in source.problems]
         )
         reaching = self.reach.entries(path)
         self.analyse(reaching)
         entries = {entry: self.results[entry] for entry in reaching}
         if path not in entries and (error := self._syntax_error(source)):
-            outcome.findings.append(error_finding(path, error, source))
-        outcome.findings += findings_in(path, entries.values(), self.reach.users)
-        outcome.uses_xla = (path in entries and entries[path].uses_xla) or any(
-            not finding.code.startswith("XLA0") for finding in outcome.findings
+            found.findings.append(error_finding(path, error, source))
+        found.findings += findings_in(path, entries.values(), self.reach.users)
+        found.uses_device = (path in entries and entries[path].uses_device) or any(
+            not finding.code.startswith("XLA0") for finding in found.findings
         )
-        silences = (one for result in entries.values() for one in result.silences)
-        outcome.silences = list(dict.fromkeys(one for one in silences if one.span.path == path))
-        outcome.crashes = [self.crashes[path]] if path in self.crashes else []
-        return outcome
+        notes = (one for result in entries.values() for one in result.notes)
+        own = dict.fromkeys(one for one in notes if one.span.path == path)
+        found.notes = sorted(own, key=lambda note: (note.span.cell or 0, note.span.start))
+        found.crashes = [self.crashes[path]] if path in self.crashes else []
+        return found
 
     def _syntax_error(self, source: Source) -> SourceError | None:
         try:
@@ -124,33 +127,34 @@ class _Project:
         for entry in unknown:
             self._record(entry, done.get(entry) or self._check_entry(entry))
 
-    def _roots(self, entry: Path) -> list[str]:
-        return self.reach.taint(entry).functions
+    def _scope(self, entry: Path) -> list[str]:
+        """What a result rests on, beside files: which functions were walked, for which runtime."""
+        runtimes = self.reach.runtimes(entry)
+        return [" ".join((runtime.name, *functions)) for runtime, functions in runtimes.items()]
 
     def _recall(self, entry: Path) -> bool:
-        if entry not in self.results and (cached := self.cache.load(entry, self._roots(entry))):
+        if entry not in self.results and (cached := self.cache.load(entry, self._scope(entry))):
             self.results[entry] = cached
         return entry in self.results
 
     def _record(self, entry: Path, checked: _Checked) -> None:
         self.results[entry] = checked.result
         if checked.used:
-            self.cache.store(entry, self._roots(entry), checked.used, checked.result)
+            self.cache.store(entry, self._scope(entry), checked.used, checked.result)
         if checked.crash:
             self.crashes[entry] = checked.crash
 
     def _check_entry(self, entry: Path) -> _Checked:
-        from xlalint.check.entry import (
-            check_entry,  # LibCST is slow to import, and a cached run needs none
-        )
+        # LibCST is slow to import, and a cached run needs none.
+        from xlalint.check.entry import check_entry
 
         self.workspace.trim()
-        visit, roots = EntryImporter(self.workspace, entry), set(self._roots(entry))
+        importer = EntryImporter(self.workspace, entry)
         try:
             file = self.workspace.parsed(entry)
             if isinstance(file, SourceError):
                 return self._failure(entry, file)
-            result = check_entry(file, visit, self.workspace.options, roots.__contains__)
+            result = check_entry(file, self.reach.runtimes(entry), importer, self.workspace.options)
         except RecursionError:
             too_deep = SourceError("XLA003", "the code nests too deeply to analyse")
             return self._failure(entry, too_deep)
@@ -158,7 +162,7 @@ class _Project:
             return self._failure(entry, error)
         except Exception as error:  # a bug of ours must cost no more than this file
             return _Checked(EntryResult(), crash=describe_crash(error))
-        return _Checked(result, visit.used)
+        return _Checked(result, importer.used)
 
     def _failure(self, entry: Path, error: SourceError) -> _Checked:
         source = self.workspace.source(entry)

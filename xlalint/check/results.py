@@ -31,8 +31,8 @@ class EntryResult:
 
     candidates: list[Candidate] = field(default_factory=list)
     vetoed: set[RuleLine] = field(default_factory=set)
-    silences: list[Label] = field(default_factory=list)
-    uses_xla: bool = False
+    notes: list[Label] = field(default_factory=list)
+    uses_device: bool = False
 
 
 def findings_in(path: Path, entries: Iterable[EntryResult], users: Users) -> list[Finding]:

@@ -29,7 +29,7 @@ class Results:
     files: list[Path] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     xla_files: list[Path] = field(default_factory=list)
-    silences: list[Label] = field(default_factory=list)
+    notes: list[Label] = field(default_factory=list)
     crashes: dict[Path, list[str]] = field(default_factory=dict)
     baselined: int = 0  # how many findings a baseline has taken out
 
@@ -110,8 +110,8 @@ class Linter:
         for path in targets.files:
             outcome = self._outcome(path)
             results.findings += self._reported(path, outcome.findings)
-            results.silences += outcome.silences
-            if outcome.uses_xla:
+            results.notes += outcome.notes
+            if outcome.uses_device:
                 results.xla_files.append(path)
             if outcome.crashes:
                 results.crashes[path] = outcome.crashes

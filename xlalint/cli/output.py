@@ -71,8 +71,8 @@ class Output:
             streams.say(f"XLA was seen in {seen}{':' if results.xla_files else '.'}")
             for path in results.xla_files:
                 streams.say(f"  {display_path(path)}")
-            for silence in results.silences:
-                streams.say(f"{display_place(silence.span)}: silent: {silence.text}")
+            for note in results.notes:
+                streams.say(f"{display_place(note.span)}: {note.text}")
         for crash in results.describe_crashes():
             self.complain(crash)
 

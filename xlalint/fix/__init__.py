@@ -1,4 +1,4 @@
-"""Work out the edits that repair a finding.
+"""Work out the edits that repair a finding. Each runtime's own are in its folder.
 
 Rules import this module on every run, so the rest of the package loads only for a finding.
 """
@@ -7,54 +7,62 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xlalint.models.dialects import MODERN, Dialect
+from xlalint.fix.refusal import unless_impossible
 
 if TYPE_CHECKING:
-    from xlalint.analysis.facts import Barrier, Drop, Facts, Read, Timer
-    from xlalint.analysis.places import Loop
-    from xlalint.rule import Repair
+    from xlalint.analysis.facts import Barrier, Drop, Facts, Loop, Read, Timer
+    from xlalint.findings import Fix
+    from xlalint.fix.writer import RuntimeFixes
+    from xlalint.models.runtime import ApiStyle
     from xlalint.source.tree import Site
 
 
-def dialect(facts: Facts, site: Site) -> Dialect:
+def _fixes(facts: Facts) -> RuntimeFixes:
+    from xlalint.fix.writer import fixes_of
+
+    return fixes_of(facts)
+
+
+def api_style(facts: Facts, site: Site) -> ApiStyle:
     """That of the site's file, or else that of the entry."""
     from xlalint.fix.document import document_of
-    from xlalint.fix.imports import own_dialect
 
-    return own_dialect(document_of(site.file)) or own_dialect(document_of(facts.entry)) or MODERN
+    styles = (_fixes(facts).style(document_of(file)) for file in (site.file, facts.entry))
+    return next(filter(None, styles), facts.runtime.style)
 
 
-def wait_at_stop(facts: Facts, timer: Timer) -> Repair:
+@unless_impossible
+def wait_at_stop(facts: Facts, timer: Timer) -> Fix:
     from xlalint.fix import timers
 
     return timers.wait_at_stop(facts, timer)
 
 
-def wait_at_start(facts: Facts, timer: Timer) -> Repair:
+@unless_impossible
+def wait_at_start(facts: Facts, timer: Timer) -> Fix:
     from xlalint.fix import timers
 
     return timers.wait_at_start(facts, timer)
 
 
-def keep_result(facts: Facts, timer: Timer, drop: Drop) -> Repair:
-    from xlalint.fix import results
-
-    return results.keep_result(facts, timer, drop)
-
-
-def defer_read(facts: Facts, read: Read) -> Repair:
-    from xlalint.fix import reads
-
-    return reads.defer_read(facts, read)
+@unless_impossible
+def keep_result(facts: Facts, timer: Timer, drop: Drop) -> Fix:
+    return _fixes(facts).keep_result(facts, timer, drop)
 
 
-def remove_barrier(facts: Facts, barrier: Barrier, *, doubt: str = "") -> Repair:
-    from xlalint.fix import barriers
+@unless_impossible
+def defer_read(facts: Facts, read: Read) -> Fix:
+    return _fixes(facts).defer_read(facts, read)
 
-    return barriers.remove_barrier(facts, barrier, doubt)
+
+@unless_impossible
+def remove_barrier(
+    facts: Facts, barrier: Barrier, *, previous: Barrier | None = None, doubt: str = ""
+) -> Fix:
+    """`previous` is the barrier that makes it needless, if that comes before it."""
+    return _fixes(facts).remove_barrier(facts, barrier, previous, doubt)
 
 
-def add_barrier(facts: Facts, loop: Loop) -> Repair:
-    from xlalint.fix import barriers
-
-    return barriers.add_barrier(facts, loop)
+@unless_impossible
+def add_barrier(facts: Facts, loop: Loop) -> Fix:
+    return _fixes(facts).add_barrier(facts, loop)

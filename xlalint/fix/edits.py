@@ -10,7 +10,6 @@ from xlalint.findings import Edit, Position, Span
 from xlalint.fix.document import Document, once_per_document
 from xlalint.fix.nodes import Node, callee_name, magic_marker
 from xlalint.fix.refusal import NoFix
-from xlalint.models import spellings
 
 _NO_ROOM = "no statement can go there"
 
@@ -24,6 +23,7 @@ class Code:
     needs: Sequence[Edit] = ()
     local_imports: Sequence[str] = ()
     before: Sequence[str] = ()  # statements that come first, and run on every device
+    barriers: frozenset[str] = frozenset()  # the runtime's, which give a cell no value to show
 
     def lines(self, indent: str, unit: str) -> list[str]:
         body = [*self.local_imports, *self.statements]
@@ -34,7 +34,7 @@ class Code:
     def expressions(self) -> str:
         """The calls as items of a tuple, for a place where no statement can go."""
         if self.local_imports:
-            raise NoFix("it needs an import of torch_xla, which cannot go inside an expression")
+            raise NoFix("it needs an import, which cannot go inside an expression")
         calls = ", ".join(self.statements)
         return calls if self.guard is None else f"{self.guard} and ({calls})"
 
@@ -108,7 +108,7 @@ def is_displayed(document: Document, statement: ast.stmt) -> bool:
 
 
 def insert_after(document: Document, statement: ast.stmt, code: Code) -> list[Edit]:
-    if is_displayed(document, statement) and callee_name(statement) not in spellings.BARRIER_CALLS:
+    if is_displayed(document, statement) and callee_name(statement) not in code.barriers:
         raise NoFix("it would hide the cell's value")
     span = document.span(statement)
     rest = _text_after(document, span).strip()

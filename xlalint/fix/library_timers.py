@@ -7,17 +7,14 @@ from __future__ import annotations
 
 import ast
 
-from xlalint.analysis.facts import Facts
-from xlalint.analysis.state.history import Traced
+from xlalint.analysis.facts import Facts, Op
 from xlalint.findings import Edit, Fix
 from xlalint.fix.document import Document
 from xlalint.fix.edits import insert_after, insert_before, is_displayed, surround
-from xlalint.fix.imports import xla_imports
 from xlalint.fix.nodes import FUNCTIONS, Node, callee_name, magic_marker
 from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix
-from xlalint.fix.spelling import Speller
-from xlalint.models import spellings
+from xlalint.fix.writer import CallWriter, writer_at
 
 _OUT_OF_REACH = "the timed code is not written out in a form that can be extended"
 
@@ -30,68 +27,60 @@ def wait_in_magic(message: str, facts: Facts, document: Document, marker: ast.st
     if magic_marker(last):
         raise NoFix("the magic times another magic")
     is_shown = is_displayed(document, last)
-    has_result = isinstance(last, ast.Expr) and callee_name(last) not in spellings.CALLS_FOR_EFFECT
+    has_result = (
+        isinstance(last, ast.Expr) and callee_name(last) not in facts.runtime.calls.for_effect
+    )
     # In `y = %time f(x)`, the target is outside the magic, which must stay one expression.
     is_assigned = document.span(last).start < document.span(marker).start
     if is_shown and not _traces(Point(facts, document, last, Side.WITHIN)):
-        speller = Speller(Point(facts, document, last, Side.BEFORE))
-        return speller.fix(message, insert_before(document, last, speller.launch_and_wait()))
+        writer = writer_at(Point(facts, document, last, Side.BEFORE))
+        return writer.fix(message, insert_before(document, last, writer.launch_and_wait()))
     if magic_marker(stop) == "stop_time" and (is_shown or has_result or is_assigned):
         assert isinstance(last, ast.Expr | ast.Assign)
-        speller = Speller(Point(facts, document, last, Side.WITHIN))
-        code = speller.launch_and_wait()
+        writer = writer_at(Point(facts, document, last, Side.WITHIN))
+        code = writer.launch_and_wait()
         opening, closing = ("((", ")") if isinstance(last.value, ast.Tuple) else ("(", "")
         edits = surround(document, last.value, opening, f"{closing}, {code.expressions()})[0]")
-        return speller.fix(message, [*code.needs, *edits])
-    speller = Speller(Point(facts, document, last, Side.AFTER))
-    edits = insert_after(document, last, speller.launch_and_wait())
+        return writer.fix(message, [*code.needs, *edits])
+    writer = writer_at(Point(facts, document, last, Side.AFTER))
+    edits = insert_after(document, last, writer.launch_and_wait())
     if has_result:  # `%timeit` runs its code in a function, so this name is its own
         edits += surround(document, last, "_ = ", "")
-    return speller.fix(message, edits)
+    return writer.fix(message, edits)
 
 
 def _traces(point: Point) -> bool:
-    events = point.program.history.events
-    return any(
-        isinstance(event, Traced)
-        for moment in point.moments
-        for event in events[moment.earliest.events : moment.latest.events]
-    )
+    events = point.facts.events
+    return any(events.of(Op, one.earliest.events, one.latest.events) for one in point.moments)
 
 
 def wait_in_timed_callable(message: str, facts: Facts, document: Document, call: Node) -> Fix:
     constructor = _constructor(document, call)
-    speller = Speller(Point(facts, document, document.statement(call), Side.WITHIN))
+    writer = writer_at(Point(facts, document, document.statement(call), Side.WITHIN))
     if document.statement(constructor) is not document.statement(call):
         name = getattr(getattr(getattr(call, "func", None), "value", None), "id", None)
         if sum(getattr(node, "id", None) == name for node in document.nodes) > 2:
-            speller.doubts.append(f"`{name}` is used in other places too")
-    return speller.fix(message, _waiting(speller, constructor))
+            writer.doubts.append(f"`{name}` is used in other places too")
+    return writer.fix(message, _waiting(writer, constructor))
 
 
-def _waiting(speller: Speller, constructor: ast.Call) -> list[Edit]:
+def _waiting(writer: CallWriter, constructor: ast.Call) -> list[Edit]:
     """In a tuple, the result stays alive while the calls after it launch it."""
-    document = speller.point.document
+    document = writer.point.document
     keywords = {keyword.arg: keyword.value for keyword in constructor.keywords}
     timed = keywords.get("stmt") or next(iter(constructor.args), None)
-    if timed is None or spellings.LAUNCH_AND_WAIT.search(document.text(timed)):
+    if timed is None or writer.is_written_in(document.text(timed)):
         raise NoFix(_OUT_OF_REACH)
-    code = speller.launch_and_wait()
+    code = writer.launch_and_wait()
     calls = code.expressions()
     if isinstance(timed, ast.Lambda):
         return [*code.needs, *surround(document, timed.body, "(", f", {calls})")]
     if isinstance(timed, ast.Constant) and isinstance(timed.value, str):
         if code.guard:
             raise NoFix("a string of code cannot test which device it runs on")
-        # Only with `globals()` does it see the file's imports, and only those of the top level.
-        sees_imports = callee_name(keywords.get("globals")) == "globals" and all(
-            document.scope(each.statement) is document.tree for each in xla_imports(document)
-        )
-        if sees_imports:
-            ending = code.on_one_line()
-            return [*code.needs, Edit(document.span(timed), _extended(document, timed, ending))]
-        ending = speller.self_contained_launch_and_wait()
-        return [Edit(document.span(timed), _extended(document, timed, ending))]
+        sees_globals = callee_name(keywords.get("globals")) == "globals"
+        needs, ending = writer.launch_and_wait_in_string(sees_globals=sees_globals)
+        return [*needs, Edit(document.span(timed), _extended(document, timed, ending))]
     # A string of code is of no use without names, and a callable needs none.
     gives_names = len(constructor.args) > 1 or bool({"setup", "globals"} & keywords.keys())
     if _is_a_function(document, timed) or not (gives_names or _may_be_text(document, timed)):

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from xlalint.analysis.facts import Facts
-from xlalint.analysis.places import Call, Place
+from xlalint.analysis.facts import Call, Facts, Place
 from xlalint.analysis.state.history import State, Visit
 from xlalint.analysis.state.values import Function
 from xlalint.fix import flow
@@ -18,6 +17,7 @@ from xlalint.fix.document import Document, find, find_statement
 from xlalint.fix.nodes import FUNCTIONS, Node
 from xlalint.fix.program import Program, program_of
 from xlalint.fix.refusal import NoFix
+from xlalint.models.runtime import Runtime
 
 StandIns = Callable[[Document, ast.stmt], list[ast.stmt]]
 
@@ -50,6 +50,15 @@ class Point:
     @property
     def program(self) -> Program:
         return program_of(self.facts)
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.facts.runtime
+
+    def note(self, text: str) -> None:
+        """Of a guess that a fix here rests on."""
+        for visit in self.program.visits(self.document, self.statement)[:1]:
+            self.facts.at(visit.place.site).note(text)
 
     @property
     def is_after(self) -> bool:

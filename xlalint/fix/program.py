@@ -7,22 +7,22 @@ import functools
 import re
 import weakref
 
-from xlalint.analysis.facts import Facts, Op
-from xlalint.analysis.state.history import History, Traced, Visit
+from xlalint.analysis.facts import Facts
+from xlalint.analysis.state.history import Visit
 from xlalint.findings import Position
 from xlalint.fix.document import Document, document_of, once_per_document
-from xlalint.models import spellings
 from xlalint.source.positions import statement_start
-from xlalint.source.tree import ParsedFile
 
 
 class Program:
     """An entry file, and the project's files that it uses."""
 
-    def __init__(self, entry: ParsedFile, history: History) -> None:
-        self.entry = entry
-        self.history = history
-        self.files = {file.source.path: file for file in history.visits}
+    def __init__(self, facts: Facts) -> None:
+        self.entry = facts.entry
+        self.events = facts.events
+        self.history = facts.history
+        self.runtime = facts.runtime
+        self.files = {file.source.path: file for file in facts.history.visits}
         self._visits: dict[Document, dict[Position | None, list[Visit]]] = {}
         self._mentions: dict[re.Pattern[str], bool] = {}
 
@@ -46,13 +46,7 @@ class Program:
 
     @functools.cached_property
     def has_several_ranks(self) -> bool:
-        return self.mentions(spellings.SEVERAL_RANKS)
-
-    @functools.cached_property
-    def traced_at(self) -> dict[Op, int]:
-        """The position of each op among the events."""
-        events = enumerate(self.history.events)
-        return {event.work: index for index, event in events if isinstance(event, Traced)}
+        return self.mentions(self.runtime.calls.several_ranks)
 
 
 @once_per_document
@@ -72,5 +66,5 @@ _programs: weakref.WeakKeyDictionary[Facts, Program] = weakref.WeakKeyDictionary
 
 def program_of(facts: Facts) -> Program:
     if facts not in _programs:
-        _programs[facts] = Program(facts.entry, facts.history)
+        _programs[facts] = Program(facts)
     return _programs[facts]

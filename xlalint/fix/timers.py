@@ -4,29 +4,24 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xlalint.analysis.facts import Endpoint, Facts, Op, Timer
-from xlalint.findings import Edit, Fix, Position
-from xlalint.fix import guards
+from xlalint.findings import Fix
 from xlalint.fix.document import Document, find
 from xlalint.fix.edits import insert_above, insert_after, insert_before, surround
-from xlalint.fix.imports import called_target, is_barrier, real_target
 from xlalint.fix.library_timers import wait_in_magic, wait_in_timed_callable
 from xlalint.fix.nodes import FUNCTIONS, WITHS, Node, magic_marker, own_nodes
 from xlalint.fix.points import Point, Side
-from xlalint.fix.program import program_of
-from xlalint.fix.refusal import NoFix, best_of, unless_impossible
-from xlalint.fix.safety import Action
-from xlalint.fix.spelling import Speller
+from xlalint.fix.refusal import NoFix, best_of
 from xlalint.fix.work import is_traced_by
-from xlalint.models import spellings
+from xlalint.fix.writer import CallWriter, fixes_of, writer_at
 from xlalint.source.tree import Site
 
-_ALREADY_THERE = "the launch and the wait are there already, on some path"
+ALREADY_THERE = "the launch and the wait are there already, on some path"
 
 
-def fix_stop(facts: Facts, timer: Timer) -> Fix:
+def wait_at_stop(facts: Facts, timer: Timer) -> Fix:
     message = "launch and wait before the timer stops"
     document, node = find(timer.stop.site)
     statement = document.statement(node)
@@ -38,17 +33,13 @@ def fix_stop(facts: Facts, timer: Timer) -> Fix:
     return end.fix(at_end_of_body=_is_with_item(document, node))
 
 
-wait_at_stop = unless_impossible(fix_stop)
-
-
-@unless_impossible
 def wait_at_start(facts: Facts, timer: Timer) -> Fix:
     message = "launch and wait before the timer starts"
     document, node = find(timer.start.site)
     if magic_marker(statement := document.statement(node)):
-        speller = Speller(Point(facts, document, statement, Side.BEFORE))
-        edits = insert_above(document, document.span(node), speller.launch_and_wait())
-        return speller.fix(message, edits)
+        writer = writer_at(Point(facts, document, statement, Side.BEFORE))
+        edits = insert_above(document, document.span(node), writer.launch_and_wait())
+        return writer.fix(message, edits)
     return _End(message, facts, timer.start, timer.earlier).fix(at_end_of_body=False)
 
 
@@ -82,21 +73,21 @@ class _End:
             return best_of(*in_helper, *at_users_line)
         return best_of(*at_users_line, *in_helper)  # other programs may use that file
 
-    def _speller(self, document: Document, statement: ast.stmt, side: Side) -> Speller:
-        speller = Speller(Point(self.facts, document, statement, side))
-        if self._slows_a_true_rate():
-            speller.doubts.append(
-                "a wait in each pass would lower the rate that is timed around it"
-            )
-        return speller
+    def _writer(self, document: Document, statement: ast.stmt, side: Side) -> CallWriter:
+        writer = writer_at(Point(self.facts, document, statement, side))
+        writer.doubts += self._doubts()
+        return writer
 
-    def _slows_a_true_rate(self) -> bool:
+    def _doubts(self) -> list[str]:
         """In a loop with no wait, the host traces one pass while the device runs the last."""
         loops = {one.loop for one in self.endpoint.clock.iterations if not one.loop.waits}
-        return any(
+        slows_a_true_rate = any(
             timer.is_rate and not (timer.pending or timer.in_flight) and loops & set(timer.loops)
             for timer in self.facts.timers
         )
+        return [
+            "a wait in each pass would lower the rate that is timed around it"
+        ] * slows_a_true_rate
 
     def _at_end_of_body(self) -> Fix:
         document, node = find(self.endpoint.site)
@@ -107,8 +98,8 @@ class _End:
         last = block.body[-1]
         if completed := self._completed(document, last):
             return completed
-        speller = self._speller(document, last, Side.AFTER)
-        return speller.fix(self.message, insert_after(document, last, speller.launch_and_wait()))
+        writer = self._writer(document, last, Side.AFTER)
+        return writer.fix(self.message, insert_after(document, last, writer.launch_and_wait()))
 
     def _before(self, site: Site) -> Fix:
         document, node = find(site)
@@ -120,44 +111,26 @@ class _End:
             return self._in_expression(document, node)
         if completed := self._completed(document, document.neighbour(statement, -1)):
             return completed
-        speller = self._speller(document, statement, Side.BEFORE)
-        edits = insert_before(document, statement, speller.launch_and_wait())
-        return speller.fix(self.message, edits)
+        writer = self._writer(document, statement, Side.BEFORE)
+        edits = insert_before(document, statement, writer.launch_and_wait())
+        return writer.fix(self.message, edits)
 
     def _in_expression(self, document: Document, clock: ast.expr) -> Fix:
-        speller = self._speller(document, document.statement(clock), Side.WITHIN)
+        writer = self._writer(document, document.statement(clock), Side.WITHIN)
         if _is_deferred(document, clock):
-            speller.doubts.append("the clock is read at another time than its statement runs")
-        code = speller.launch_and_wait()
+            writer.doubts.append("the clock is read at another time than its statement runs")
+        code = writer.launch_and_wait()
         outer = document.parent(clock)
-        if isinstance(outer, ast.Tuple) and spellings.LAUNCH_AND_WAIT.search(document.text(outer)):
-            raise NoFix(_ALREADY_THERE)
+        if isinstance(outer, ast.Tuple) and writer.is_written_in(document.text(outer)):
+            raise NoFix(ALREADY_THERE)
         edits = surround(document, clock, f"({code.expressions()}, ", ")[-1]")
-        return speller.fix(self.message, [*code.needs, *edits])
+        return writer.fix(self.message, [*code.needs, *edits])
 
     def _completed(self, document: Document, statement: ast.stmt | None) -> Fix | None:
-        """Add what is missing to a barrier or a wait that is there. None if there is neither."""
-        previous = _last_on_xla(document, statement)
-        if not isinstance(previous, ast.Expr) or not isinstance(previous.value, ast.Call):
+        if statement is None:
             return None
-        assert statement
-        visits = program_of(self.facts).visits
-        if len(visits(document, previous)) < len(visits(document, statement)):
-            return None  # some caller turns that branch off, and still has work on the device
-        is_real = bool(real_target(document, previous.value.func))
-        if is_barrier(document, previous):
-            speller = self._speller(document, previous, Side.AFTER)
-            edits = insert_after(document, previous, speller.code(speller.wait()))
-            if is_real:  # a stub may take no argument
-                edits += _made_to_wait(document, previous.value)
-            return speller.fix(self.message, edits, Action.ADD_WAIT)
-        if is_real and called_target(document, previous) == spellings.WAIT:
-            if is_barrier(document, document.neighbour(previous, -1)):
-                raise NoFix(_ALREADY_THERE)
-            speller = Speller(Point(self.facts, document, previous, Side.BEFORE), beside_call=True)
-            edits = insert_before(document, previous, speller.code(speller.barrier(wait=True)))
-            return speller.fix(self.message, edits)
-        return None
+        point = Point(self.facts, document, statement, Side.AFTER)
+        return fixes_of(self.facts).complete_wait(self.message, point, self._doubts())
 
 
 def _is_with_item(document: Document, node: Node) -> bool:
@@ -175,22 +148,3 @@ def _is_deferred(document: Document, node: ast.expr) -> bool:
     if isinstance(statement, ast.While) or document.text(statement).startswith("elif"):
         return True
     return document.is_in_inner_scope(node)
-
-
-def _last_on_xla(document: Document, statement: ast.stmt | None) -> ast.stmt | None:
-    """The statement itself, or the end of its branch for XLA."""
-    while isinstance(statement, ast.If):
-        if guards.is_xla_test(document, statement.test):
-            return statement.body[-1]
-        statement = statement.orelse[0] if len(statement.orelse) == 1 else None
-        if not isinstance(statement, ast.If):
-            return None
-    return statement
-
-
-def _made_to_wait(document: Document, barrier: ast.Call) -> list[Edit]:
-    if not document.text(barrier).endswith("()"):
-        return []
-    span = document.span(barrier)
-    inside = Position(span.end.row, span.end.column - 1)
-    return [Edit(replace(span, start=inside, end=inside), spellings.WAITING_ARGUMENT)]

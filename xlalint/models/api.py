@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
+from pathlib import Path
+from typing import NamedTuple
 
 
 class Effect(Enum):
-    """Each has one handler in `xlalint.analysis.effects`."""
+    """Each has one handler in `xlalint.analysis.effects`. A runtime may add an enum of its own."""
 
     # Host work
     HOST = auto()  # never touches the device; may hand back what it was given
@@ -15,6 +17,7 @@ class Effect(Enum):
     OPAQUE = auto()  # might do anything
     CONSTANT = auto()  # returns `Api.value`
     SAME = auto()  # returns its subject
+    METADATA = auto()  # tells of its subject, with no read
     MAKE = auto()  # returns an object whose methods are modelled under `Api.value`
     EXIT = auto()
     RANK = auto()  # differs from one process to the next
@@ -32,52 +35,19 @@ class Effect(Enum):
     WAIT = auto()
     LAUNCH = auto()  # launches the tensors it is given, and nothing else
     RENDEZVOUS = auto()  # a barrier, then a wait
-    OPTIMIZER_STEP = auto()  # calls its subject's step, then makes a barrier if asked
-    STEP_CLOSURE = auto()
-    COMPILE = auto()  # a barrier before and after a function or a block
-    COMPILE_WITH_BACKEND = auto()
-    EAGER_MODE = auto()
     PROFILER_SPAN = auto()
     OBSERVE = auto()  # looks at what has run, so the barrier before it is wanted
-    DEVICE_LOADER = auto()
+    DEVICE_LOADER = auto()  # a barrier with each batch, or with every so many, as its switch says
     HOST_LOADER = auto()
     UPLOAD = auto()
-
-    # Tensors
-    FACTORY = auto()
-    FROM_DATA = auto()
-    COMPUTE = auto()
-    VIEW = auto()
-    MOVE = auto()
-    METADATA = auto()
-    BACKWARD = auto()
-    CUSTOM_OP = auto()  # runs the forward method of its class
-    UPDATE_WEIGHTS = auto()
-    CLIP_GRADIENTS = auto()
-    GRAD_MODE = auto()
 
     # Reads
     READ_SCALAR = auto()
     READ_COPY = auto()
-    READ_SHAPE = auto()  # an op whose output shape depends on the data
     SHOW = auto()
     LOG = auto()  # shows, if the logger's level is at most `Api.value`
     LOG_LEVEL = auto()
     SAVE = auto()
-
-    # Networks
-    NETWORK = auto()
-    KERNEL = auto()  # a decorator that compiles its function into one op
-    NETWORK_LIST = auto()
-    WRAP_NETWORK = auto()
-    TRAINING_MODE = auto()
-    PARAMETERS = auto()
-    CHILDREN = auto()
-    REGISTER = auto()
-    HOOK = auto()  # runs with each forward pass: before it, if `Api.value`
-    OPTIMIZER = auto()
-    PARAMETER_GROUPS = auto()
-    GENERATE = auto()  # runs a network many times, reading as it goes
 
     # Clocks
     CLOCK = auto()
@@ -98,6 +68,7 @@ class Effect(Enum):
     NEXT = auto()
     COLLECT = auto()  # list, tuple, set
     DICT = auto()
+    CHILDREN = auto()  # yields the parts of a network, or of what may be a dict
     NAMESPACE = auto()
     IS_INSTANCE = auto()
     TYPE_OF = auto()
@@ -157,6 +128,8 @@ class Trait(Flag):
     TO_HOST = auto()
     TO_DEVICE = auto()
     DISPATCHES = auto()  # always waits for the dispatch
+    COLLECTIVE = auto()  # every rank has to make the call
+    NAMES_OPS = auto()  # a profiler span that a barrier would end
 
 
 @dataclass(frozen=True)
@@ -171,11 +144,21 @@ class Parameter:
 class Api:
     """`subject` is the argument that the effect acts on; `switch` is one that changes it."""
 
-    effect: Effect
+    effect: Enum
     traits: Trait = Trait.NONE
     subject: Parameter = Parameter(0)
     switch: Parameter = Parameter(None)
     value: str | int | float | bool | None = None
+
+
+class Sketch(NamedTuple):
+    """A few lines of Python that do to the device what a library's class or function does.
+
+    The analysis walks them like the user's code, and nothing ever runs them.
+    """
+
+    file: Path
+    name: str
 
 
 Table = dict[str, Api]
@@ -184,3 +167,12 @@ Table = dict[str, Api]
 def each(prefixes: str, names: str, api: Api) -> Table:
     """The same model for every name under every prefix. Both are separated by spaces."""
     return {f"{prefix}.{name}": api for prefix in prefixes.split() for name in names.split()}
+
+
+def sketched(file: Path, prefixes: str, names: str) -> dict[str, Sketch]:
+    """The definition of the same name in a sketch file, for every name under every prefix."""
+    return {
+        f"{prefix}.{name}": Sketch(file, name)
+        for prefix in prefixes.split()
+        for name in names.split()
+    }

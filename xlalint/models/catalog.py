@@ -4,57 +4,71 @@ from __future__ import annotations
 
 import functools
 import re
-import sys
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from xlalint.models import frameworks, python
-from xlalint.models.api import Api, Effect, Table, Trait
+from xlalint.models.api import Api, Effect, Sketch, Table
 from xlalint.options import AnalysisOptions
-from xlalint.runtimes.torch import table as torch
-from xlalint.runtimes.torch_xla import table as torch_xla
 
-TABLE: Table = {**python.TABLE, **torch.TABLE, **torch_xla.TABLE, **frameworks.TABLE}
-
-# The models of these hold even inside their own repositories.
-ALWAYS_MODELLED = frozenset({"torch", torch_xla.PACKAGE, *sys.stdlib_module_names})
-
-SKETCHED_PACKAGES = frozenset(
-    name.partition(".")[0]
-    for name in (*frameworks.SKETCHES, *(pattern[0] for pattern in frameworks.SKETCH_PATTERNS))
-)
+T = TypeVar("T")
 
 
-@functools.cache
-def lookup(name: str) -> Api | None:
-    """The entry for the name itself, or else the nearest `prefix.*`."""
-    if name in TABLE:
-        return TABLE[name]
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """The models of some libraries. `a | b` has both, and `b` wins where they share a name."""
+
+    table: Table
+    sketches: Mapping[str, Sketch] = field(default_factory=dict)
+    # Names that libraries make by the hundred: the package, a pattern for the rest, and the model.
+    patterns: Sequence[tuple[str, str, Api]] = ()
+    sketch_patterns: Sequence[tuple[str, str, Sketch]] = ()
+    # The models of these packages hold even inside their own repositories.
+    always_modelled: frozenset[str] = frozenset()
+    _looked_up: dict[str, Api | None] = field(default_factory=dict)
+
+    def __or__(self, other: Catalog) -> Catalog:
+        return Catalog(
+            self.table | other.table,
+            {**self.sketches, **other.sketches},
+            (*other.patterns, *self.patterns),
+            (*other.sketch_patterns, *self.sketch_patterns),
+            self.always_modelled | other.always_modelled,
+        )
+
+    def lookup(self, name: str) -> Api | None:
+        """The entry for the name itself, or else the nearest `prefix.*`."""
+        if name not in self._looked_up:
+            found, prefix = self.table.get(name) or _matching(self.patterns, name), name
+            while not found and (prefix := prefix.rpartition(".")[0]):
+                found = self.table.get(f"{prefix}.*")
+            self._looked_up[name] = found
+        return self._looked_up[name]
+
+    def sketch_of(self, name: str) -> Sketch | None:
+        return self.sketches.get(name) or _matching(self.sketch_patterns, name)
+
+    def stays_on_host(self, name: str) -> bool:
+        api = self.lookup(name)
+        return api is not None and api.effect in (Effect.HOST, Effect.DATA, Effect.METADATA)
+
+    @functools.cached_property
+    def packages(self) -> frozenset[str]:
+        """The top-level packages that have models."""
+        return frozenset(name.partition(".")[0] for name in (*self.table, *self.sketches))
+
+    @functools.cached_property
+    def sketched_packages(self) -> frozenset[str]:
+        names = (*self.sketches, *(package for package, _, _ in self.sketch_patterns))
+        return frozenset(name.partition(".")[0] for name in names)
+
+
+def _matching(patterns: Sequence[tuple[str, str, T]], name: str) -> T | None:
     package, _, rest = name.partition(".")
-    for owner, pattern, api in frameworks.PATTERNS:
+    for owner, pattern, model in patterns:
         if owner == package and re.fullmatch(pattern, rest):
-            return api
-    prefix = name
-    while prefix := prefix.rpartition(".")[0]:
-        if wildcard := TABLE.get(f"{prefix}.*"):
-            return wildcard
+            return model
     return None
-
-
-@functools.cache
-def packages() -> frozenset[str]:
-    """The top-level packages that have models."""
-    return frozenset(name.partition(".")[0] for name in (*TABLE, *frameworks.SKETCHES))
-
-
-def stays_on_host(name: str) -> bool:
-    api = lookup(name)
-    return api is not None and api.effect in (Effect.HOST, Effect.DATA, Effect.METADATA)
-
-
-def is_metadata(attribute: str) -> bool:
-    """Whether an attribute of this name is plain data on a tensor, as `shape` is."""
-    api = TABLE.get(f"{torch.TENSOR}.{attribute}")
-    return api == Api(Effect.METADATA, Trait.ATTRIBUTE)
 
 
 @functools.cache
@@ -67,16 +81,3 @@ def declared(options: AnalysisOptions) -> dict[str, str]:
         **dict.fromkeys(options.reads, "declared.read"),
         **dict.fromkeys(options.devices, "declared.device"),
     }
-
-
-@functools.cache
-def sketch_of(name: str) -> tuple[Path, str] | None:
-    """The sketch file that stands in for a library's class or function, and its name there."""
-    found = frameworks.SKETCHES.get(name)
-    package, _, rest = name.partition(".")
-    for owner, pattern, sketch in frameworks.SKETCH_PATTERNS:
-        if owner == package and re.fullmatch(pattern, rest):
-            found = sketch
-    if found is None:
-        return None
-    return Path(__file__).with_name("sketches") / f"{found[0]}.sketch", found[1]

@@ -5,11 +5,19 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
+from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each, sketched
+from xlalint.models.catalog import Catalog
 
 NOTEBOOK = "__notebook__"
+# A sketched base class with this method says how its framework drives a subclass.
+DRIVER = "_drive_"
+
+_SKETCHES = Path(__file__).with_name("sketches")
+LAUNCHERS = _SKETCHES / "launchers.sketch"
+TIMEIT = _SKETCHES / "timeit.sketch"
 
 _PARSER = "argparse.ArgumentParser"
 _LOGGERS = "logging logging.Logger absl.logging loguru.logger ?logger"
@@ -174,13 +182,39 @@ DUCK_TYPED: Table = {
     **each("?logger", "log log_metrics log_metric", Api(Effect.SHOW)),
 }
 
-TABLE: Table = {
-    **STANDARD_LIBRARY,
-    **BUILTINS,
-    **CLOCKS,
-    **HOST_LIBRARIES,
-    **DUCK_TYPED,
+STAND_INS: Table = {
+    # What a user can say of a function in the settings.
+    "declared.barrier": Api(Effect.BARRIER),
+    "declared.wait": Api(Effect.WAIT),
+    "declared.barrier_and_wait": Api(Effect.RENDEZVOUS, Trait.COLLECTIVE),
+    "declared.read": Api(Effect.READ_SCALAR),
+    "declared.device": Api(Effect.DEVICE),
+    # What sketches are written in, beside the libraries themselves.
+    "sketch.uses_device": Api(Effect.USES_DEVICE),
+    "sketch.repeat": Api(Effect.REPEAT),
+    "sketch.defines": Api(Effect.DEFINES),
+    "sketch.anything": Api(Effect.METADATA, Trait.GIVES_ANYTHING),
+    "sketch.number": Api(Effect.DATA),
+    "sketch.rank": Api(Effect.RANK),
+    "sketch.may_do_anything": Api(Effect.OPAQUE),
+    "sketch.run": Api(Effect.RUN),
+    "sketch.keep": Api(Effect.KEEP),
+    "sketch.is_device": Api(Effect.IS_DEVICE),
+    "sketch.prepared": Api(Effect.PREPARED),
+    "sketch.batches": Api(Effect.HOST_LOADER, Trait.TO_DEVICE),
+    "sketch.best_of": Api(Effect.NUMBER, Trait.ROBUST),
+    "sketch.tensor": Api(Effect.UPLOAD, subject=Parameter(None)),
 }
+
+CATALOG = Catalog(
+    STANDARD_LIBRARY | BUILTINS | CLOCKS | HOST_LIBRARIES | DUCK_TYPED | STAND_INS,
+    {
+        **sketched(TIMEIT, "timeit", "timeit repeat Timer"),
+        **sketched(_SKETCHES / "contextlib.sketch", "contextlib", "ContextDecorator"),
+        **sketched(LAUNCHERS, "absl.app", "run"),
+    },
+    always_modelled=frozenset(sys.stdlib_module_names),
+)
 
 # What `isinstance` can decide about constants and containers.
 PYTHON_TYPES = {

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from xlalint.models import catalog
+from xlalint.models.catalog import Catalog
 from xlalint.project.layout import Layout, is_package
 
 _SOURCE_FOLDERS = ("src", "lib")
@@ -27,9 +27,14 @@ class Resolver:
     """Answers from the disk alone, so that they do not depend on which files were named."""
 
     def __init__(
-        self, layout: Layout, text_of: Callable[[Path], str], prefers_models: bool = True
+        self,
+        layout: Layout,
+        text_of: Callable[[Path], str],
+        models: Catalog,
+        prefers_models: bool = True,
     ) -> None:
         """With `prefers_models`, a library that has a model is not looked for in the project."""
+        self._models = models
         self._prefers_models = prefers_models
         self._text_of = text_of
         self._layout = layout
@@ -59,7 +64,7 @@ class Resolver:
     def _anywhere(self, name: str) -> Module | None:
         """A file that extends `sys.path` is taken to mean the only module of that name."""
         first, *rest = name.split(".")
-        if first in catalog.packages():
+        if first in self._models.packages:
             return None
         tops = (self._in_folder(folder, first) for folder in self._folders_holding.get(first, ()))
         found = [one for top in tops if (one := self._descend(top, rest)) and one.file]
@@ -80,9 +85,9 @@ class Resolver:
             if level > len(folders):
                 return None
             return self._descend(self._package(folders[level - 1]), parts)
-        if not parts or (self._prefers_models and parts[0] in catalog.ALWAYS_MODELLED):
+        if not parts or (self._prefers_models and parts[0] in self._models.always_modelled):
             return None
-        is_library = parts[0] in catalog.packages()
+        is_library = parts[0] in self._models.packages
         namespace = None
         for folder, is_likely in self._search_path(origin):
             top = self._in_folder(folder, parts[0])
@@ -94,7 +99,7 @@ class Resolver:
                 continue
             if (
                 self._prefers_models
-                and parts[0] in catalog.SKETCHED_PACKAGES
+                and parts[0] in self._models.sketched_packages
                 and top.folder
                 and not origin.is_relative_to(top.folder)
             ):

@@ -1,4 +1,4 @@
-"""What a file imports and which of its names may lead to XLA, from its text alone.
+"""What a file imports and which of its names may lead to a device, from its text alone.
 
 A parse costs a hundred times as much, so this decides which files and functions get one. It may
 say too much, but must not say too little.
@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xlalint.models import guesses
 from xlalint.source.lexical import STRING_OR_COMMENT, logical_line_end
 
 _IMPORT = re.compile(
@@ -25,7 +26,6 @@ _DEFINITION_START = re.compile(
 _WORD = re.compile(r"[^\W\d]\w*")
 _LINE_END = re.compile(r"(?<!\\)\n|\Z")
 _COMMENT = re.compile(r"#.*")
-_PREDICATE = re.compile(r"_*(is|has)_")  # gives a truth, and no device
 _CHAIN = re.compile(r"\b\w+\.[\w.]+")
 _ATTRIBUTE_SET = re.compile(r"\.(\w+)[ \t]*(?::[^=\n]+)?=(?!=)")
 _GLOBAL = re.compile(r"global[ \t]+([\w, ]+)")
@@ -66,7 +66,7 @@ class Definition:
 
     def exports(self) -> Iterator[str]:
         """Those of them that another file can import."""
-        if _PREDICATE.match(self.function):
+        if guesses.gives_only_a_truth(self.function):
             return iter(())
         if self.owner or (self.function and "global" not in self.words):
             return iter([self.owner or self.function])

@@ -1,13 +1,14 @@
-"""Which files can hold XLA code, and through which of them each file can be reached."""
+"""Which files can use a runtime, and through which of them each file can be reached."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from xlalint.models import sources
+from xlalint.models.runtime import Runtime
+from xlalint.project.evidence import mentioned
 from xlalint.project.outline import Outline
 from xlalint.project.taint import CLEAN, Hops, Taint, Tainter, lower
 from xlalint.project.workspace import Workspace
@@ -17,36 +18,45 @@ Memo = Callable[[Path, str, Callable[[], Any]], Any]
 
 _ALL = "*"
 # A module that more files than this import hands on only the devices that it makes itself.
-_HUB = 60
+MAX_IMPORTERS = 60
 
 
 class Reach:
-    def __init__(self, workspace: Workspace, memo: Memo) -> None:
+    def __init__(self, workspace: Workspace, runtimes: Sequence[Runtime], memo: Memo) -> None:
         self._workspace = workspace
         self._memo = memo
         self._imported = functools.cache(self._find_imported)
         self._outline = functools.cache(lambda path: Outline(workspace.text(path)))
         self._tainter = functools.lru_cache(200)(
-            lambda path: Tainter(self._outline(path), path.stem == "__init__", workspace.options)
+            lambda runtime, path: Tainter(
+                runtime, self._outline(path), path.stem == "__init__", workspace.options
+            )
         )
         self._files = set(workspace.layout.files)
         self._importers: dict[Path, list[Path]] = {}
-        self._taints: dict[Path, Taint] = {}
-        if seeds := [path for path in workspace.layout.files if self._is_seed(path)]:
-            for path in workspace.layout.files:
-                for imported in self._imported(path):
-                    self._importers.setdefault(imported, []).append(path)
-            self._spread(seeds)
+        self._taints: dict[Runtime, dict[Path, Taint]] = {runtime: {} for runtime in runtimes}
+        files = workspace.layout.files
+        seeds = {one: [path for path in files if self._is_seed(one, path)] for one in runtimes}
+        for path in files if any(seeds.values()) else ():
+            for imported in self._imported(path):
+                self._importers.setdefault(imported, []).append(path)
+        for runtime in runtimes:
+            self._spread(runtime, seeds[runtime])
 
-    def taint(self, path: Path) -> Taint:
-        if path not in self._files and path not in self._taints:
-            self._taints[path] = self._work_out(path)
-        return self._taints.get(path, CLEAN)
+    def runtimes(self, path: Path) -> dict[Runtime, list[str]]:
+        """Those that a file may use, each with the names of the functions that may use it."""
+        found = {}
+        for runtime, taints in self._taints.items():
+            if path not in self._files and path not in taints:
+                taints[path] = self._work_out(runtime, path)
+            if taints.get(path, CLEAN).uses_device:
+                found[runtime] = taints[path].functions
+        return found
 
     def entries(self, path: Path) -> list[Path]:
-        """The files with XLA code from which a call can get here: itself first."""
+        """The files that use a runtime, from which a call can get here: itself first."""
         callers = self._callers.get(path, set()) - {path}
-        return [path] * self.taint(path).uses_xla + sorted(callers, key=str)
+        return [path] * bool(self.runtimes(path)) + sorted(callers, key=str)
 
     def users(self, path: Path, name: str) -> set[Path]:
         """The other files that take a name from this one, directly or not, and use it."""
@@ -70,7 +80,7 @@ class Reach:
     @functools.cached_property
     def _callers(self) -> dict[Path, set[Path]]:
         callers: dict[Path, set[Path]] = {}
-        for entry in [path for path in self._files if self.taint(path).uses_xla]:
+        for entry in [path for path in self._files if self.runtimes(path)]:
             seen, stack = {entry}, [entry]
             while stack:
                 new = self._imported(stack.pop()).keys() - seen
@@ -80,8 +90,8 @@ class Reach:
                 callers.setdefault(path, set()).add(entry)
         return callers
 
-    def _is_seed(self, path: Path) -> bool:
-        return sources.mentioned(self._workspace.text(path), self._workspace.options)
+    def _is_seed(self, runtime: Runtime, path: Path) -> bool:
+        return mentioned(runtime, self._workspace.text(path), self._workspace.options)
 
     def _find_imported(self, path: Path) -> dict[Path, set[str]]:
         """The names taken from each file. A package's `__init__` counts only if there are any."""
@@ -96,27 +106,26 @@ class Reach:
                         found.setdefault(file, set()).add(_ALL if child or not member else member)
         return found
 
-    def _spread(self, seeds: list[Path]) -> None:
-        waiting = dict.fromkeys(seeds)
+    def _spread(self, runtime: Runtime, seeds: list[Path]) -> None:
+        taints, waiting = self._taints[runtime], dict.fromkeys(seeds)
         while waiting:
             path = next(iter(waiting))
             del waiting[path]
-            before = self._taints.get(path, CLEAN)
-            after = self._taints[path] = self._work_out(path)
+            before = taints.get(path, CLEAN)
+            after = taints[path] = self._work_out(runtime, path)
             if after.exported != before.exported:
                 waiting.update(dict.fromkeys(self._importers.get(path, ())))
 
-    def _work_out(self, path: Path) -> Taint:
+    def _work_out(self, runtime: Runtime, path: Path) -> Taint:
+        taints = self._taints[runtime]
         inherited: Hops = {}
-        for imported, names in self._imported(path).items() if self._taints else ():
-            exported = self._taints.get(imported, CLEAN).exported if imported in self._files else {}
+        for imported, names in self._imported(path).items() if taints else ():
+            exported = taints.get(imported, CLEAN).exported if imported in self._files else {}
             taken = exported.keys() if _ALL in names else exported.keys() & names
-            is_hub = len(self._importers.get(imported, ())) > _HUB
-            lower(
-                inherited,
-                ((name, exported[name]) for name in taken if not (is_hub and exported[name])),
-            )
-        if not inherited and not self._is_seed(path):
+            if len(self._importers.get(imported, ())) > MAX_IMPORTERS:
+                taken = {name for name in taken if not exported[name]}
+            lower(inherited, ((name, exported[name]) for name in taken))
+        if not inherited and not self._is_seed(runtime, path):
             return CLEAN
-        key = repr(sorted(inherited.items()))
-        return Taint(*self._memo(path, key, lambda: self._tainter(path).taint(inherited)))
+        key = f"{runtime.name} {sorted(inherited.items())}"
+        return Taint(*self._memo(path, key, lambda: self._tainter(runtime, path).taint(inherited)))

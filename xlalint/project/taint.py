@@ -1,4 +1,4 @@
-"""Which names in one file may lead to an XLA device or a barrier."""
+"""Which names in one file may lead to a runtime's device or barrier."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from xlalint.models import sources
+from xlalint.models.runtime import Runtime
 from xlalint.options import AnalysisOptions
+from xlalint.project.evidence import Detector, mentioned
 from xlalint.project.outline import Definition, Outline
 
 # In a large library everything is some way from a device. A definition hands one on to other files
@@ -20,7 +21,7 @@ Hops = dict[str, int]
 
 
 class Taint(NamedTuple):
-    uses_xla: bool
+    uses_device: bool
     functions: list[str]
     exported: Hops
 
@@ -36,12 +37,14 @@ def lower(hops: Hops, more: Iterable[tuple[str, int]]) -> None:
 class Tainter:
     """Keeps what does not change when more is learnt about the file's imports."""
 
-    def __init__(self, outline: Outline, is_package: bool, options: AnalysisOptions) -> None:
+    def __init__(
+        self, runtime: Runtime, outline: Outline, is_package: bool, options: AnalysisOptions
+    ) -> None:
         self._outline = outline
         self._is_package = is_package
         self._bound = [pair for one in outline.imports for pair in one.names]
-        is_seed = sources.mentioned(outline.text, options)
-        self._detector = sources.Detector(outline.imports, options) if is_seed else None
+        is_seed = mentioned(runtime, outline.text, options)
+        self._detector = Detector(runtime, outline.imports, options) if is_seed else None
 
     def taint(self, inherited: Hops) -> Taint:
         """Only a device is passed on to other files: a barrier alone gives them nothing to find."""
@@ -99,12 +102,12 @@ class Tainter:
             {
                 one: 0
                 for one in self._definitions
-                if detector and detector.works_with_xla(one.text, one.words)
+                if detector and detector.works_with_device(one.text, one.words)
             }
         )
 
     def _users(self, origins: dict[Definition, int]) -> dict[Definition, int]:
-        """The origins and the pieces that use what they define, each with its distance."""
+        """The origins and the definitions that use what they define, each with its distance."""
         found: dict[Definition, int] = {}
         names_done, whole_classes = {""}, {""}
         order = itertools.count()

@@ -7,6 +7,7 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from xlalint.models.catalog import Catalog
 from xlalint.options import AnalysisOptions
 from xlalint.project.imports import Module, Resolver
 from xlalint.project.layout import Layout
@@ -22,10 +23,14 @@ _TEXT_FOR_ONE_ENTRY = 3_000_000
 
 class Workspace:
     def __init__(
-        self, layout: Layout, options: AnalysisOptions, overlays: dict[Path, Source]
+        self,
+        layout: Layout,
+        options: AnalysisOptions,
+        overlays: dict[Path, Source],
+        models: Catalog,
     ) -> None:
         self.layout = layout
-        self.resolver = Resolver(layout, self.text)
+        self.resolver = Resolver(layout, self.text, models)
         self.options = options
         self._sources: dict[Path, Source | SourceError] = dict(overlays)
         self._trees: dict[Path, ParsedFile | SourceError] = {}

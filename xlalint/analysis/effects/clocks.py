@@ -6,7 +6,7 @@ import itertools
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.facts import ReadKind
+from xlalint.analysis.events import ReadKind
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.joins import sequence
 from xlalint.analysis.state.values import (
@@ -37,16 +37,19 @@ def _differences(m: Machine, call: Invocation) -> Value:
 def _start_timer(m: Machine, call: Invocation) -> Value:
     reading = timers.read_clock(m, call.node)
     reading.repeats_itself = call.has(Trait.ROBUST)
-    m.open_timers.append(reading)
+    m.store.set(m.path.open_timers, (*m.path.open_timers.value, reading))
     return NONE
 
 
 @handles(Effect.STOP_TIMER)
 def _stop_timer(m: Machine, call: Invocation) -> Value:
-    if m.open_timers:
-        start = m.open_timers.pop()
+    if m.path.open_timers.value:
+        *outer, start = m.path.open_timers.value
+        m.store.set(m.path.open_timers, tuple(outer))
         if not start.repeats_itself:
             # The cell's value goes on to be shown.
-            m.timeline.liveness.keep_alive(m.timeline.graph(device_tensors(m.last_expression)))
+            m.timeline.liveness.keep_alive(
+                m.timeline.graph(device_tensors(m.path.last_expression.value))
+            )
         timers.show(m, call.node, [timers.measure(m, start, timers.read_clock(m, call.node))])
     return NONE

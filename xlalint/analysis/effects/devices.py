@@ -24,14 +24,13 @@ from xlalint.analysis.state.values import (
     Value,
     names_accelerator,
 )
-from xlalint.models import sources, vocabulary
+from xlalint.models import guesses
 from xlalint.models.api import Effect
-from xlalint.runtimes.torch_xla import table as torch_xla
 from xlalint.source.tree import walk
 
 
 def is_accelerator(m: Machine, value: Value) -> bool | None:
-    """Whether a value that is used as a device is XLA. None if that is not known."""
+    """Whether a value that is used as a device is the runtime's. None if that is not known."""
     if names_accelerator(value):
         if isinstance(value, Constant):
             m.note_device_request()
@@ -43,48 +42,47 @@ def is_accelerator(m: Machine, value: Value) -> bool | None:
     if (
         isinstance(value, Unknown)
         and not m.frame.user_site
-        and (m.assumes_device or _works_on_xla(m))
+        and (m.assumes_device or _is_written_for_device(m))
     ):
         m.add_evidence(DeviceEvidence(assumed=m.assumes_device))
         return True
     return None
 
 
-def _works_on_xla(m: Machine) -> bool:
+def _is_written_for_device(m: Machine) -> bool:
     """A function that makes barriers, or the like, has shown what its unknown device is."""
     return any(_makes_steps(m, frame) for frame in m.frames if not frame.user_site)
 
 
 def _makes_steps(m: Machine, frame: Frame) -> bool:
-    if frame.function is None or not sources.imports_torch_xla(frame.scope.file.source.text):
+    if frame.function is None or not m.runtime.evidence.is_imported(frame.scope.file.source.text):
         return False
-    node = frame.function.node
-    if node not in m.barrier_makers:
-        callees = map(dotted, _unguarded_callees(frame.function.body))
-        m.barrier_makers[node] = any(_is_telltale(m, frame, name) for name in callees if name)
-    return m.barrier_makers[node]
+    node, known = frame.function.node, m.memo.barrier_makers
+    if node not in known:
+        callees = map(dotted, _unguarded_callees(m, frame.function.body))
+        known[node] = any(_is_runtimes_own(m, frame, name) for name in callees if name)
+    return known[node]
 
 
-def _unguarded_callees(body: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    """A barrier under `if XLA_AVAILABLE:` belongs to code that runs on any device."""
+def _unguarded_callees(m: Machine, body: cst.CSTNode) -> Iterator[cst.CSTNode]:
     for part in walk(body, (*SCOPES, cst.If)):
         if isinstance(part, cst.Call):
             yield part.func
-        elif isinstance(part, cst.If) and not vocabulary.XLA_INSTALLED_WORDS.search(
-            wording(part.test)
-        ):
-            yield from _unguarded_callees(part)
+        elif isinstance(part, cst.If) and not guesses.says_installed(m, wording(part.test)):
+            yield from _unguarded_callees(m, part)
 
 
-def _is_telltale(m: Machine, frame: Frame, name: str) -> bool:
+def _is_runtimes_own(m: Machine, frame: Frame, name: str) -> bool:
+    evidence, last = m.runtime.evidence, name.rpartition(".")[2]
     first, dot, rest = name.partition(".")
-    if dot and name.rpartition(".")[2] not in torch_xla.TELLTALES:
+    if dot and last not in evidence.own_calls:
         return False
     found = names.lookup(m, frame.scope, first, frame.statement)
     if isinstance(found, Unknown):  # the function may import it further down
-        return name.rpartition(".")[2] in torch_xla.TELLTALES - sources.COMMON_WORDS
+        return last in evidence.own_calls - evidence.common_words
     full = f"{found.name}{dot}{rest}" if isinstance(found, External) else ""
-    return full in torch_xla.TABLE and full.rpartition(".")[2] in torch_xla.TELLTALES
+    is_listed = full in m.catalog.table and full.startswith(f"{evidence.package}.")
+    return is_listed and full.rpartition(".")[2] in evidence.own_calls
 
 
 def _take_device(m: Machine) -> Device:
@@ -94,12 +92,12 @@ def _take_device(m: Machine) -> Device:
 
 
 @handles(Effect.DEVICE)
-def _xla_device(m: Machine, call: Invocation) -> Value:
+def _device(m: Machine, call: Invocation) -> Value:
     return _take_device(m)
 
 
 @handles(Effect.DEVICES)
-def _xla_devices(m: Machine, call: Invocation) -> Value:
+def _devices(m: Machine, call: Invocation) -> Value:
     return sequence([_take_device(m)], exact=False)
 
 
@@ -117,11 +115,11 @@ def _named_device(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.DEFAULT_DEVICE)
 def _default_device(m: Machine, call: Invocation) -> Value:
-    m.store.set(m.default_on_device, bool(is_accelerator(m, call.subject)))
+    m.store.set(m.path.default_on_device, bool(is_accelerator(m, call.subject)))
     return NONE
 
 
 @handles(Effect.IS_DEVICE)
-def _is_xla_device(m: Machine, call: Invocation) -> Value:
+def _is_device(m: Machine, call: Invocation) -> Value:
     chosen_late = m.assumes_device and any(isinstance(value, Unknown) for value in call.arguments)
     return Constant(chosen_late or any(map(names_accelerator, call.arguments)))

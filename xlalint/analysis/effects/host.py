@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from xlalint.analysis import timers
+from xlalint.analysis.control import DependsOn, widest
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.effects.unresolved import anything, as_computation, can_reach_device, parts_of
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import DependsOn, widest
 from xlalint.analysis.python import attributes
 from xlalint.analysis.state.joins import durations, variable
 from xlalint.analysis.state.values import (
+    ACCELERATOR,
+    HOST,
     Constant,
+    Tensor,
     Unknown,
     Value,
     constant,
     host_data,
     is_host_data,
     names_accelerator,
+    network_of,
 )
-from xlalint.models import vocabulary
+from xlalint.models import guesses
 from xlalint.models.api import Effect, Trait
 
 
@@ -32,7 +36,7 @@ def _host(m: Machine, call: Invocation) -> Value:
             m, call.node, given
         )
     if call.has(Trait.TESTS_PREFIX) and len(given) == 2:
-        return _starts_with(*given)
+        return _starts_with(m, *given)
     timers.show(m, call.node, given)
     if call.api.effect is Effect.HOST and not all(map(is_host_data, parts)):
         return Unknown()
@@ -40,20 +44,20 @@ def _host(m: Machine, call: Invocation) -> Value:
     return durations(parts) or host_data(widest(depends_on))
 
 
-def _starts_with(text: Value, prefix: Value) -> Value:
+def _starts_with(m: Machine, text: Value, prefix: Value) -> Value:
     ours, theirs = constant(text, str), constant(prefix, str)
     if not isinstance(theirs, str):
         return host_data()
-    answer = ours.startswith(theirs) if isinstance(ours, str) else vocabulary.is_xla_name(theirs)
+    answer = ours.startswith(theirs) if isinstance(ours, str) else guesses.is_this_device(m, theirs)
     return host_data() if answer is None else Constant(answer)
 
 
 @handles(Effect.CONSTANT)
 def _constant(m: Machine, call: Invocation) -> Value:
-    return Constant(call.api.value)
+    return m.constant(call.api.value)
 
 
-@handles(Effect.SAME)
+@handles(Effect.SAME, hides_calls=False)
 def _same(m: Machine, call: Invocation) -> Value:
     return call.subject
 
@@ -65,7 +69,7 @@ def _make(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.LOOK_UP)
 def _look_up(m: Machine, call: Invocation) -> Value:
-    """Any other default may be overridden, and one that names XLA is a plausible path."""
+    """Any other default may be overridden, and one that names the device is a plausible path."""
     return call.subject if names_accelerator(call.subject) else host_data()
 
 
@@ -103,5 +107,23 @@ def _exit(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.INSTALLED)
 def _installed(m: Machine, call: Invocation) -> Value:
-    is_accelerator = vocabulary.XLA_NAME.fullmatch(str(constant(call.subject, str)))
-    return Constant(True) if is_accelerator else host_data()
+    is_the_runtime = guesses.is_this_device(m, str(constant(call.subject, str)))
+    return Constant(True) if is_the_runtime else host_data()
+
+
+@handles(Effect.METADATA, hides_calls=False)
+def _metadata(m: Machine, call: Invocation) -> Value:
+    subject = call.subject
+    network = None if isinstance(subject, Tensor) else network_of(subject)
+    on_device = (
+        subject.on_device if isinstance(subject, Tensor) else network and network.on_device.value
+    )
+    if call.has(Trait.GIVES_ANYTHING):
+        return Unknown()
+    if call.has(Trait.TELLS_IF_ON_DEVICE):
+        return Constant(bool(on_device))
+    if call.has(Trait.GIVES_DEVICE):
+        if on_device or isinstance(subject, Tensor):
+            return ACCELERATOR if on_device else HOST
+        return Unknown(m.library.device_keyword)
+    return host_data()

@@ -7,9 +7,9 @@ import dataclasses
 import libcst as cst
 
 from xlalint.analysis import device
+from xlalint.analysis.control import DependsOn, LoopKind
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import DependsOn, LoopKind
 from xlalint.analysis.python import containers, iteration
 from xlalint.analysis.state.joins import mapping, sequence
 from xlalint.analysis.state.values import (
@@ -29,10 +29,9 @@ from xlalint.analysis.state.values import (
 )
 from xlalint.models import python
 from xlalint.models.api import Effect, Trait
-from xlalint.runtimes.torch_xla import table as torch_xla
 
 
-@handles(Effect.LENGTH)
+@handles(Effect.LENGTH, hides_calls=False)
 def _length(m: Machine, call: Invocation) -> Value:
     subject = call.subject
     # A list may be filled out of sight, and a tuple cannot.
@@ -47,21 +46,21 @@ def _repeat(m: Machine, call: Invocation) -> Value:
     return iteration.counter(None)
 
 
-@handles(Effect.ENUMERATE)
+@handles(Effect.ENUMERATE, hides_calls=False)
 def _enumerate(m: Machine, call: Invocation) -> Value:
     return Zipped(
         (call.subject,), lambda items: sequence([host_data(DependsOn.STEP), *items], kind=tuple)
     )
 
 
-@handles(Effect.ZIP)
+@handles(Effect.ZIP, hides_calls=False)
 def _zip(m: Machine, call: Invocation) -> Value:
     if call.arguments.open or not call.arguments.positional:
         return Stream(LoopKind.STRUCTURE, Unknown)
     return Zipped(tuple(call.arguments.positional), lambda items: sequence(items, kind=tuple))
 
 
-@handles(Effect.MAP)
+@handles(Effect.MAP, hides_calls=False)
 def _map(m: Machine, call: Invocation) -> Value:
     function, *sources = call.arguments.positional or [NONE]
     if not sources:
@@ -93,7 +92,7 @@ def _map_leaves(m: Machine, call: Invocation) -> Value:
     return mapped(tree, 3)
 
 
-@handles(Effect.ITERATE)
+@handles(Effect.ITERATE, hides_calls=False)
 def _iterate(m: Machine, call: Invocation) -> Value:
     subject = call.get(call.api.subject)
     if subject is None:
@@ -106,12 +105,12 @@ def _iterate(m: Machine, call: Invocation) -> Value:
     return Zipped((subject,), lambda items: items[0])
 
 
-@handles(Effect.NEXT)
+@handles(Effect.NEXT, hides_calls=False)
 def _next(m: Machine, call: Invocation) -> Value:
     return iteration.take(m, call.subject, call.node)
 
 
-@handles(Effect.COLLECT)
+@handles(Effect.COLLECT, hides_calls=False)
 def _collect(m: Machine, call: Invocation) -> Value:
     kind = python.PYTHON_TYPES.get(call.name, list)
     subject = call.get(call.api.subject)
@@ -132,7 +131,7 @@ def _collected(m: Machine, iterable: Value, node: cst.CSTNode, kind: type) -> Se
     return result
 
 
-@handles(Effect.DICT)
+@handles(Effect.DICT, hides_calls=False)
 def _dict(m: Machine, call: Invocation) -> Value:
     given = call.arguments.positional
     entries: dict[object, Value] = {}
@@ -150,7 +149,7 @@ def _dict(m: Machine, call: Invocation) -> Value:
 @handles(Effect.DEVICE_LOADER)
 def _device_loader(m: Machine, call: Invocation) -> Value:
     loader = iteration.device_loader(m)
-    batching = call.arguments.keywords.get(torch_xla.LOADER_BATCHING)
+    batching = call.get(call.api.switch)
     loader.always_launches = batching is None or constant(batching) == 1
     return loader
 

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 
 import libcst as cst
 
 from xlalint.analysis import device
+from xlalint.analysis.events import Collective, May
 from xlalint.analysis.machine import Machine, Registrar, calls
+from xlalint.analysis.state.joins import sequence
 from xlalint.analysis.state.values import (
     Arguments,
     Constant,
     External,
     Unknown,
     Value,
+    host_data,
     is_host_data,
 )
-from xlalint.models import catalog
 from xlalint.models.api import Api, Effect, Parameter, Trait
-from xlalint.runtimes.torch import table as torch
 
 
 @dataclass(slots=True)
@@ -57,6 +59,10 @@ class Invocation:
     def has(self, trait: Trait) -> bool:
         return trait in self.api.traits
 
+    def named(self, value: Value) -> Value:
+        """An item of what it yields, with a name in front if it gives names."""
+        return sequence([host_data(), value], kind=tuple) if self.has(Trait.NAMED) else value
+
     def operand(self, value: Value) -> cst.CSTNode | None:
         """The expression that an argument came from."""
         if value is self.receiver:
@@ -68,33 +74,37 @@ class Invocation:
         return [(value, self.operand(value)) for value in self.arguments]
 
 
-# These do not call a function that they are given, or else the analysis follows that call.
-_CALL_ONLY_IN_SIGHT = frozenset(
-    {Effect.PARTIAL, Effect.DECORATOR, Effect.METHOD_KIND, Effect.SAME, Effect.GRAD_MODE}
-    | {Effect.IS_INSTANCE, Effect.TYPE_OF, Effect.SUPER, Effect.FIELD, Effect.COPY, Effect.MOVE}
-    | {Effect.GET_ATTRIBUTE, Effect.SET_ATTRIBUTE, Effect.HAS_ATTRIBUTE, Effect.METADATA}
-    | {Effect.MAP, Effect.ENUMERATE, Effect.ZIP, Effect.ITERATE, Effect.NEXT, Effect.LENGTH}
-    | {Effect.COLLECT, Effect.DICT, Effect.SHOW, Effect.LOG, Effect.RUN, Effect.DEFINES}
-    | {Effect.STEP_CLOSURE, Effect.OPTIMIZER_STEP, Effect.UPDATE_WEIGHTS}
-)
+Handler = Callable[[Machine, Invocation], Value]
 
-_HANDLERS: dict[Effect, Callable[[Machine, Invocation], Value]] = {}
-handles = Registrar(_HANDLERS)
+HANDLERS: dict[Enum, Handler] = {}
+_CALL_ONLY_IN_SIGHT: set[Enum] = set()
+
+
+def handles(*effects: Enum, hides_calls: bool = True) -> Callable[[Handler], Handler]:
+    """`hides_calls` is off if the library calls no function that it is given, or that is walked."""
+    _CALL_ONLY_IN_SIGHT.update(() if hides_calls else effects)
+    return Registrar(HANDLERS)(*effects)
 
 
 @calls(External)
 def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTNode) -> Value:
-    api = catalog.lookup(callee.name)
+    api = m.catalog.lookup(callee.name)
     if api is None:
         unresolved = Unknown(callee.name.rpartition(".")[2], imported=True)
         return m.call(unresolved, arguments, node)
     if api.effect not in _CALL_ONLY_IN_SIGHT:
-        m.history.note_escape(arguments, callee.name.rpartition(".")[2])
+        m.facts.history.note_escape(arguments, callee.name.rpartition(".")[2])
     if callee.receiver:
         arguments = arguments.after(callee.receiver)
     call = Invocation(api, callee.name, arguments, node, callee.receiver)
+    if call.has(Trait.COLLECTIVE):
+        m.timeline.record(Collective(m.place(node), call.op, api.effect is Effect.RENDEZVOUS))
     if call.has(Trait.MAY_TRACE) and not call.switched_on:
-        m.timeline.stir()
-    if m.xla_events and torch.MAY_DRAW.search(call.name) and not all(map(is_host_data, arguments)):
-        device.may_draw(m)
-    return _HANDLERS[api.effect](m, call)
+        m.unknown(May.TRACE)
+    if (
+        m.device_uses
+        and m.library.may_draw.search(call.name)
+        and not all(map(is_host_data, arguments))
+    ):
+        device.draw(m)
+    return HANDLERS[api.effect](m, call)

@@ -7,11 +7,11 @@ import dataclasses
 import libcst as cst
 
 from xlalint.analysis import device
+from xlalint.analysis.control import LoopKind
 from xlalint.analysis.effects import unresolved
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.facts import Weight
+from xlalint.analysis.events import May, Weight
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.places import LoopKind
 from xlalint.analysis.python import attributes, containers
 from xlalint.analysis.state.joins import join, sequence, variable
 from xlalint.analysis.state.store import Cell, either
@@ -39,9 +39,8 @@ from xlalint.analysis.state.values import (
     names_accelerator,
     within,
 )
-from xlalint.models import catalog, python
+from xlalint.models import python
 from xlalint.models.api import Effect, Parameter, Trait
-from xlalint.runtimes.torch import table as torch
 
 
 @handles(Effect.NAMESPACE)
@@ -51,16 +50,16 @@ def _namespace(m: Machine, call: Invocation) -> Value:
     )
 
 
-@handles(Effect.IS_INSTANCE)
+@handles(Effect.IS_INSTANCE, hides_calls=False)
 def _is_instance(m: Machine, call: Invocation) -> Value:
     kinds = External(str(call.api.value)) if call.api.value else call.get(Parameter(1)) or Unknown()
-    answers = [_is_a(call.subject, kind) for kind in within(kinds)]
+    answers = [_is_a(m, call.subject, kind) for kind in within(kinds)]
     if True in answers:
         return Constant(True)
     return host_data() if None in answers else Constant(False)
 
 
-@handles(Effect.TYPE_OF)
+@handles(Effect.TYPE_OF, hides_calls=False)
 def _type_of(m: Machine, call: Invocation) -> Value:
     subject = call.subject
     if isinstance(subject, Sequence | Mapping):
@@ -73,21 +72,25 @@ def _type_of(m: Machine, call: Invocation) -> Value:
 def _import_module(m: Machine, call: Invocation) -> Value:
     """Only a library's: the project's own imports are found from their statements."""
     name = constant(call.subject, str)
-    if isinstance(name, str) and name.partition(".")[0] in catalog.ALWAYS_MODELLED:
+    if isinstance(name, str) and name.partition(".")[0] in m.catalog.always_modelled:
         return External(name)
     return unresolved.anything(m, call.node, list(call.arguments))
 
 
-def _is_a(value: Value, kind: Value) -> bool | None:
+def _is_a(m: Machine, value: Value, kind: Value) -> bool | None:
     if isinstance(value, Unknown | External) and not getattr(value, "kind", ""):
         return None
     if isinstance(value, Tensor) and value.maybe_container:
         return (
             True
-            if isinstance(kind, External) and kind.name == torch.TENSOR and value.lineage.value.own
+            if isinstance(kind, External)
+            and kind.name == m.library.tensor
+            and value.lineage.value.own
             else None
         )
     if isinstance(kind, Class):
+        if isinstance(value, Network) and value.is_choice:
+            return None
         return isinstance(value, Instance) and kind in attributes.ancestors(value.cls)
     if not isinstance(kind, External):
         return None
@@ -97,15 +100,15 @@ def _is_a(value: Value, kind: Value) -> bool | None:
         if isinstance(value, Sequence | Mapping):
             return (value.kind if isinstance(value, Sequence) else dict) is python_type
         return False if isinstance(value, Tensor | Network | Device) else None
-    if kind.name == torch.TENSOR:
+    if kind.name == m.library.tensor:
         return isinstance(value, Tensor)
-    if kind.name == torch.NETWORK:
+    if kind.name == m.library.network:
         return isinstance(value, Network) or (isinstance(value, Instance) and bool(value.network))
-    if isinstance(value, Tensor) and not kind.name.startswith(torch.PACKAGE):
+    if isinstance(value, Tensor) and not kind.name.startswith(m.library.package):
         return False
-    api = catalog.TABLE.get(kind.name)
-    if kind.name == torch.OPTIMIZER:
-        return True if getattr(value, "kind", "") == torch.OPTIMIZER else None
+    api = m.catalog.table.get(kind.name)
+    if kind.name == m.library.optimizer:
+        return True if getattr(value, "kind", "") == m.library.optimizer else None
     if api and api.effect is Effect.HOST_LOADER and isinstance(value, Stream):
         return value.over is LoopKind.DATA
     if api and api.effect is Effect.DEVICE_LOADER and isinstance(value, Stream):
@@ -113,7 +116,7 @@ def _is_a(value: Value, kind: Value) -> bool | None:
     return None
 
 
-@handles(Effect.GET_ATTRIBUTE)
+@handles(Effect.GET_ATTRIBUTE, hides_calls=False)
 def _getattr(m: Machine, call: Invocation) -> Value:
     name, default = constant(call.get(Parameter(1)), str), call.get(Parameter(2))
     found = attributes.get(m, call.subject, name, call.node) if isinstance(name, str) else Unknown()
@@ -122,23 +125,23 @@ def _getattr(m: Machine, call: Invocation) -> Value:
     return found
 
 
-@handles(Effect.SET_ATTRIBUTE)
+@handles(Effect.SET_ATTRIBUTE, hides_calls=False)
 def _setattr(m: Machine, call: Invocation) -> Value:
     name = constant(call.get(Parameter(1)), str)
     attributes.put(m, call.subject, str(name), call.get(Parameter(2)) or Unknown())
     return NONE
 
 
-@handles(Effect.HAS_ATTRIBUTE)
+@handles(Effect.HAS_ATTRIBUTE, hides_calls=False)
 def _hasattr(m: Machine, call: Invocation) -> Value:
     subject, name = call.subject, constant(call.get(Parameter(1)), str)
     if isinstance(subject, Tensor | External):
-        owner = subject.name if isinstance(subject, External) else torch.TENSOR
-        return Constant(True) if f"{owner}.{name}" in catalog.TABLE else host_data()
+        owner = subject.name if isinstance(subject, External) else m.library.tensor
+        return Constant(True) if f"{owner}.{name}" in m.catalog.table else host_data()
     return host_data()
 
 
-@handles(Effect.SUPER)
+@handles(Effect.SUPER, hides_calls=False)
 def _super(m: Machine, call: Invocation) -> Value:
     for frame in reversed(m.frames):
         if frame.function and frame.function.owner and frame.receiver:
@@ -146,12 +149,12 @@ def _super(m: Machine, call: Invocation) -> Value:
     return Unknown()
 
 
-@handles(Effect.METHOD_KIND)
+@handles(Effect.METHOD_KIND, hides_calls=False)
 def _method_kind(m: Machine, call: Invocation) -> Value:
     return Method(call.subject, str(call.api.value))
 
 
-@handles(Effect.PARTIAL)
+@handles(Effect.PARTIAL, hides_calls=False)
 def _partial(m: Machine, call: Invocation) -> Value:
     function, *fixed = call.arguments.positional or [Unknown()]
 
@@ -164,23 +167,23 @@ def _partial(m: Machine, call: Invocation) -> Value:
     return Native(run, inner=function, binds=False, holds=tuple(call.arguments))
 
 
-@handles(Effect.DECORATOR)
+@handles(Effect.DECORATOR, hides_calls=False)
 def _transparent_decorator(m: Machine, call: Invocation) -> Value:
     if call.has(Trait.TAKES_FUNCTION) and isinstance(call.subject, Function | Native):
         return call.subject
     return Native(lambda arguments, _: next(iter(arguments), NONE), binds=False)
 
 
-@handles(Effect.FIELD)
+@handles(Effect.FIELD, hides_calls=False)
 def _field(m: Machine, call: Invocation) -> Value:
     factory = call.get(call.api.switch)
     return Method(factory, "static") if factory else call.subject
 
 
-@handles(Effect.COPY)
+@handles(Effect.COPY, hides_calls=False)
 def _copy(m: Machine, call: Invocation) -> Value:
     subject = call.subject
-    m.timeline.stir()  # a copy of an XLA tensor is traced, wherever that tensor is held
+    m.unknown(May.TRACE)  # a copy of a tensor is traced, wherever that tensor is held
     if isinstance(subject, Tensor) and subject.on_device and not subject.maybe_container:
         return device.trace(m, call.node, call.op, [subject], Weight.VIEW, subject.shape)
     if isinstance(subject, Sequence):

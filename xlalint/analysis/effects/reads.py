@@ -5,9 +5,8 @@ from __future__ import annotations
 import logging
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.effects import tensors
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.facts import ReadKind, Weight
+from xlalint.analysis.events import Checkpoint, ReadKind
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python import containers, iteration, text
 from xlalint.analysis.state.joins import durations, join_all
@@ -47,7 +46,7 @@ def _times_in(call: Invocation) -> Value | None:
 def _fetch(m: Machine, call: Invocation) -> Value:
     _read_all(m, call, ReadKind.SCALAR if call.api.effect is Effect.READ_SCALAR else ReadKind.COPY)
     if call.receiver and not isinstance(call.receiver, Tensor):
-        m.timeline.maybe_read(m.place(call.node), call.receiver)
+        device.maybe_read(m, call.node, call.receiver)
     return _times_in(call) or host_data()
 
 
@@ -91,37 +90,27 @@ def _aggregate(m: Machine, call: Invocation) -> Value:
     )
 
 
-@handles(Effect.READ_SHAPE)
-def _data_dependent(m: Machine, call: Invocation) -> Value:
-    subject = call.subject
-    if call.get(call.api.switch) or not (isinstance(subject, Tensor) and subject.on_device):
-        return tensors.compute(m, call)
-    deciding = next((t for t in device_tensors(*call.arguments) if t.boolean), subject)
-    device.read(m, call.node, deciding, ReadKind.SHAPE, call.operand(deciding))
-    return device.trace(m, call.node, call.op, device_tensors(*call.arguments), Weight.LIGHT)
-
-
-@handles(Effect.SHOW)
+@handles(Effect.SHOW, hides_calls=False)
 def show(m: Machine, call: Invocation) -> Value:
     for keyword, value in call.arguments.keywords.items():
         timers.name(value, keyword)
     text.show(m, call.node, call.operands())
     subject = call.subject
     if isinstance(subject, Constant) and call.receiver:
-        return text.concatenate([subject, host_data()])
+        return text.concatenate(m, [subject, host_data()])
     return (
-        text.concatenate([subject])
+        text.concatenate(m, [subject])
         if call.has(Trait.GIVES_TEXT) and not isinstance(subject, Unknown)
         else host_data()
     )
 
 
-@handles(Effect.LOG)
+@handles(Effect.LOG, hides_calls=False)
 def _log(m: Machine, call: Invocation) -> Value:
-    level = m.log_level
+    level = m.path.log_level.value
     if level is None:
         # Python shows warnings only, unless something that was not seen has set it up.
-        all_seen = not (m.timeline.unresolved or m.timeline.root_began or call.name.startswith("?"))
+        all_seen = not (m.timeline.saw_unknown.value or call.name.startswith("?"))
         level = logging.WARNING if all_seen else logging.INFO
     assert isinstance(call.api.value, int)
     if call.api.value >= level:
@@ -136,24 +125,23 @@ def _log_level(m: Machine, call: Invocation) -> Value:
     if given is not None or call.api.value:
         level = constant(given)
         level = logging.getLevelName(level) if isinstance(level, str) else level
-        m.log_level = level if isinstance(level, int) else logging.INFO
+        m.store.set(m.path.log_level, level if isinstance(level, int) else logging.INFO)
     return NONE
 
 
 @handles(Effect.SAVE)
 def _save(m: Machine, call: Invocation) -> Value:
-    m.timeline.checkpoints.append(m.timeline.tick())
+    m.timeline.record(Checkpoint(m.place(call.node)))
     _read_all(m, call, ReadKind.CHECKPOINT)
-    m.timeline.need()
     parts = [part for value in call.arguments for part in within(value)]
     if any((isinstance(part, Unknown) and not part.is_data) or network_of(part) for part in parts):
-        device.blur(m, call.node)
+        device.unknown_call(m, call.node)
     return Unknown()
 
 
 @handles(Effect.DISPLAY)
 def _display(m: Machine, call: Invocation) -> Value:
-    value = m.last_expression
+    value = m.path.last_expression.value
     m.timeline.liveness.keep_alive(m.timeline.graph(device_tensors(value)))
     text.show(m, call.node, [(value, None)])
     return NONE

@@ -1,4 +1,4 @@
-"""What sketches of frameworks need beyond Python, torch and torch_xla."""
+"""What sketches of frameworks need beyond Python and the libraries."""
 
 from __future__ import annotations
 
@@ -21,25 +21,26 @@ from xlalint.analysis.state.values import (
     Value,
     constant,
 )
-from xlalint.models import sources, vocabulary
+from xlalint.models import guesses
 from xlalint.models.api import Effect, Parameter
 
 _LONGEST_STATEMENT = 400  # far too short to nest deeply enough to trouble the parser
 
 
 @handles(Effect.USES_DEVICE)
-def _on_xla(m: Machine, call: Invocation) -> Value:
+def _uses_device(m: Machine, call: Invocation) -> Value:
     """Settings that name a device decide. Otherwise importing a framework is no evidence."""
     named = [name for value in call.arguments if isinstance(name := constant(value, str), str)]
-    if any(vocabulary.XLA_NAME.fullmatch(name.partition("_")[0]) for name in named):
+    answers = [guesses.is_this_device(m, name.partition("_")[0]) for name in named]
+    if True in answers:
         m.add_evidence(DeviceEvidence(requests=(m.place(call.node),)))
         return Constant(True)
-    if any(map(vocabulary.OTHER_DEVICE_NAME.fullmatch, named)):
+    if any(guesses.is_this_device(m, name) is False for name in named):
         return Constant(False)
-    return Constant(m.assumes_device or sources.imports_torch_xla(m.facts.entry.source.text))
+    return Constant(m.assumes_device or m.runtime.evidence.is_imported(m.facts.entry.source.text))
 
 
-@handles(Effect.DEFINES)
+@handles(Effect.DEFINES, hides_calls=False)
 def _defines(m: Machine, call: Invocation) -> Value:
     name = str(constant(call.get(Parameter(1))))
     method = attributes.defined(m, call.subject, name, call.node)
@@ -48,7 +49,7 @@ def _defines(m: Machine, call: Invocation) -> Value:
     return Constant(method is not None and not sketched)
 
 
-@handles(Effect.RUN)
+@handles(Effect.RUN, hides_calls=False)
 def _run(m: Machine, call: Invocation) -> Value:
     code = constant(call.subject, str)
     if not isinstance(code, str):
@@ -63,6 +64,6 @@ def _run(m: Machine, call: Invocation) -> Value:
     given = call.get(Parameter(1))
     if isinstance(given, Mapping):
         scope.variables = {str(key): variable(value) for key, value in given.entries.value.items()}
-    with m.inside(Frame(scope, tree, user_site=site)):
+    with m.in_frame(Frame(scope, tree, user_site=site)):
         m.execute(tree.body)
     return NONE

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-
 import libcst as cst
 
 from xlalint.analysis import device, timers
 from xlalint.analysis.effects import networks
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.facts import Op, Weight
+from xlalint.analysis.events import May, Op, Weight
 from xlalint.analysis.machine import Machine, calls
 from xlalint.analysis.python.syntax import last_name
 from xlalint.analysis.state.values import (
@@ -31,49 +29,46 @@ from xlalint.analysis.state.values import (
     network_of,
     within,
 )
-from xlalint.models import catalog, vocabulary
+from xlalint.models import guesses
 from xlalint.models.api import Effect, Trait
-from xlalint.runtimes.torch import table as torch
 
 
 @calls(Unknown)
 def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CSTNode) -> Value:
     owner = callee.owner
-    m.history.note_escape(arguments, callee.name or last_name(node))
+    m.facts.history.note_escape(arguments, callee.name or last_name(node))
     if isinstance(owner, Unknown):
-        m.history.unresolved_calls.add(callee.name)
-    if owner and (modelled := _duck_typed(owner, callee.name, node)):
+        m.facts.history.unresolved_calls.add(callee.name)
+    if owner and (modelled := _duck_typed(m, owner, callee.name, node)):
         return m.call(External(modelled, owner), arguments, node)
     if callee.is_data:
         return _keep(m, node, list(arguments))
     if callee.imported and callee.name[:1].isupper() and all(map(is_host_data, arguments)):
         return Unknown()  # a library's class, made from plain data
-    if vocabulary.BOOKKEEPING_NAME.fullmatch(callee.name) and not any(
-        map(can_reach_device, parts_of(arguments))
+    if not any(map(can_reach_device, parts_of(arguments))) and guesses.is_bookkeeping(
+        m, callee.name
     ):
-        m.timeline.stir()
+        m.unknown(May.TRACE)
         timers.show(m, node, arguments)
         return Unknown()
     if computed := as_computation(m, callee.name, arguments, node):
         return computed
-    names = (callee.name, last_name(node))
-    is_named_as_network = not callee.imported and any(map(vocabulary.NETWORK_NAME.search, names))
-    if m.networks_running or is_named_as_network or callee.kind == torch.NETWORK:
-        if device_tensors(*arguments):
-            return networks.run(m, Network(), arguments, node)
-        if m.networks_running:
-            m.timeline.stir()
-            return Unknown()
-    had_work = m.timeline.pending & m.timeline.ops.computed
-    result = anything(m, node, [*arguments, *([owner] if owner else [])])
-    if (
-        not had_work
-        and not callee.imported
-        and not m.is_dropped(node)
-        and any(not is_host_data(one) for one in arguments)
-    ):
-        m.store.set(m.timeline.presumed, m.place(node))
-    return result
+    if device_tensors(*arguments) and _is_network(m, callee, node):
+        return networks.run(m, Network(), arguments, node)
+    if m.in_network:
+        m.unknown(May.TRACE)
+        return Unknown()
+    had_work = m.timeline.state.pending & m.timeline.ops.computed
+    may_be_a_step = not (
+        had_work or callee.imported or m.is_dropped(node) or all(map(is_host_data, arguments))
+    )
+    return anything(m, node, [*arguments, *([owner] if owner else [])], may_be_a_step=may_be_a_step)
+
+
+def _is_network(m: Machine, callee: Unknown, node: cst.CSTNode) -> bool:
+    if m.in_network or callee.kind == m.library.network:
+        return True
+    return not callee.imported and guesses.is_network(m, callee.name, last_name(node))
 
 
 def parts_of(arguments: Arguments) -> list[Value]:
@@ -81,45 +76,41 @@ def parts_of(arguments: Arguments) -> list[Value]:
 
 
 def as_computation(m: Machine, name: str, arguments: Arguments, node: cst.CSTNode) -> Value | None:
-    if not (vocabulary.COMPUTATION_NAME.search(name) and device_tensors(*arguments)):
+    if not (device_tensors(*arguments) and guesses.is_computation(m, name)):
         return None
     return networks.run(m, Network(heavy=False, stateful=False), arguments, node)
 
 
-def _duck_typed(owner: Value, method: str, node: cst.CSTNode) -> str | None:
+def _duck_typed(m: Machine, owner: Value, method: str, node: cst.CSTNode) -> str | None:
     """The model of a method whose receiver is unknown, going by what is known of either."""
     kinds = [owner.kind] if isinstance(owner, Unknown) and owner.kind else []
     if isinstance(owner, Unknown | Instance) and not kinds:
         callee = getattr(node, "func", None)
-        kinds = _kinds_named(
-            last_name(callee.value) if isinstance(callee, cst.Attribute) else "",
-            getattr(owner, "name", ""),
-        )
+        spelt = last_name(callee.value) if isinstance(callee, cst.Attribute) else ""
+        kind = guesses.kind_of_object(m, spelt, getattr(owner, "name", ""))
+        kinds = [kind] if kind else []
     for kind in (*kinds, "?"):
-        if f"{kind}.{method}" in catalog.TABLE:
+        if f"{kind}.{method}" in m.catalog.table:
             return f"{kind}.{method}"
-    if kinds and f"{kinds[0]}.*" in catalog.TABLE:
+    if kinds and f"{kinds[0]}.*" in m.catalog.table:
         return f"{kinds[0]}.{method}"
     if isinstance(owner, Unknown | Instance):
-        for kind in (torch.TENSOR, torch.NETWORK):
-            if catalog.TABLE.keys() & {f"{kind}.{method}", f"{kind}.{method}".removesuffix("_")}:
+        for kind in (m.library.tensor, m.library.network):
+            if m.catalog.table.keys() & {f"{kind}.{method}", f"{kind}.{method}".removesuffix("_")}:
                 return f"{kind}.{method}"
     return None
 
 
-@functools.lru_cache(4096)
-def _kinds_named(*names: str) -> list[str]:
-    return [kind for pattern, kind in vocabulary.KINDS_BY_NAME if any(map(pattern.search, names))]
-
-
-def anything(m: Machine, node: cst.CSTNode, given: list[Value]) -> Value:
+def anything(
+    m: Machine, node: cst.CSTNode, given: list[Value], *, may_be_a_step: bool = False
+) -> Value:
     inputs = device_tensors(*given)
     timers.show(m, node, given)
-    device.blur(m, node, given)
+    device.unknown_call(m, node, given, may_be_a_step=may_be_a_step)
     if not inputs:
         return Unknown()
-    work = Op(m.place(node), Weight.LIGHT, "unresolved")
-    result = device.new_tensor(m, m.timeline.trace(work, inputs, from_unknown=True))
+    op = Op(m.place(node), Weight.LIGHT, "unresolved", from_unknown=True)
+    result = device.new_tensor(m, m.timeline.trace(op, inputs))
     result.from_unknown = result.maybe_container = True
     return result
 

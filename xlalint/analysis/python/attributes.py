@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+
 import libcst as cst
 
 from xlalint.analysis import device
+from xlalint.analysis.control import LoopKind
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import LoopKind
-from xlalint.analysis.python import containers, modules, names
+from xlalint.analysis.python import containers, functions, modules, names
 from xlalint.analysis.python.settings import setting
 from xlalint.analysis.python.syntax import last_name
-from xlalint.analysis.state.joins import sequence, variable
+from xlalint.analysis.state.joins import join_all, sequence, variable
 from xlalint.analysis.state.values import (
     UNBOUND,
     Arguments,
@@ -39,9 +41,10 @@ from xlalint.analysis.state.values import (
     host_data,
     network_of,
 )
-from xlalint.models import catalog, python
-from xlalint.models.api import Effect
-from xlalint.runtimes.torch import table as torch
+from xlalint.models import python
+from xlalint.models.api import Api, Effect, Trait
+
+_METADATA = Api(Effect.METADATA, Trait.ATTRIBUTE)  # as a tensor's `shape`
 
 
 @evaluates(cst.Attribute)
@@ -71,8 +74,8 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
         return found or Unknown(name, is_data=name.startswith("__"), owner=receiver)
     if isinstance(owner, Sequence | Mapping) and (method := containers.method(m, owner, name)):
         return method
-    if isinstance(owner, Device) and name == torch.DEVICE_TYPE:
-        return Constant(owner.type_name)
+    if isinstance(owner, Device) and name == m.library.device_type:
+        return m.constant(type_name(m, owner))
     if isinstance(owner, Reading | Duration) and name in python.TIME_CONVERSIONS:
         return owner
     if isinstance(owner, Function):
@@ -82,9 +85,13 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
     return Unknown(name, is_data and getattr(owner, "value", "") is not None, owner=owner)
 
 
+def type_name(m: Machine, of: Device) -> str:
+    return m.runtime.device.type_name if of.is_accelerator else m.library.host_type
+
+
 def put(m: Machine, owner: Value, name: str, value: Value) -> Value:
     """Returns the value that was there."""
-    m.side_effects += 1
+    m.memo.side_effects += 1
     if isinstance(owner, Unknown):
         owner.attributes = owner.attributes or {}
         device.keep(m, [value])
@@ -115,10 +122,10 @@ def _remember(variables: Variables, unknown: Unknown) -> Unknown:
 def _of_unknown(m: Machine, owner: Unknown, name: str, node: cst.CSTNode) -> Value:
     if stored := _stored(owner.attributes, name):
         return stored
-    if owner.kind and f"{owner.kind}.{name}" in catalog.TABLE:
+    if owner.kind and f"{owner.kind}.{name}" in m.catalog.table:
         return modules.library_name(m, f"{owner.kind}.{name}", node, owner)
     owner.attributes = owner.attributes or {}
-    is_data = owner.is_data or catalog.is_metadata(name)
+    is_data = owner.is_data or m.catalog.table.get(f"{m.library.tensor}.{name}") == _METADATA
     return _remember(owner.attributes, Unknown(name, is_data, owner.depends_on, owner))
 
 
@@ -137,25 +144,40 @@ def _of_network(m: Machine, owner: Network | Tensor, name: str, node: cst.CSTNod
     assert network
     if stored := _stored(network.attributes, name):
         return stored
-    if f"{torch.NETWORK}.{name}" in catalog.TABLE:
-        return modules.library_name(m, f"{torch.NETWORK}.{name}", node, owner)
-    if name == torch.FORWARD:
+    is_listed = f"{m.library.network}.{name}" in m.catalog.table
+    if network.is_choice and (found := _of_choices(m, network, name, node, is_listed)):
+        return found
+    if is_listed:
+        return modules.library_name(m, f"{m.library.network}.{name}", node, owner)
+    if name == m.library.forward:
         return owner
-    if name in torch.WEIGHTS and network.on_device.value:
+    if name in m.library.weights and network.on_device.value:
         weights = device.shared_tensor(m, m.timeline.weights)
-        weights.maybe_container = name != torch.WEIGHTS[0]  # a bias may be a flag, or None
+        weights.maybe_container = name != m.library.weights[0]  # a bias may be a flag, or None
         return weights
     return _remember(network.attributes, Unknown(name, owner=owner))
 
 
+def _of_choices(
+    m: Machine, network: Network, name: str, node: cst.CSTNode, is_listed: bool
+) -> Value | None:
+    """A method that the library gives every network acts on them all at once."""
+    if is_listed and not any(defined(m, one, name, node) for one in network.layers):
+        return None
+    found = [get(m, one, name, node) for one in network.layers]
+    if any(isinstance(one, Bound) for one in found):
+        return Native(functools.partial(functions.call_one_of, m, found), binds=False)
+    return None if all(isinstance(one, Unknown) for one in found) else join_all(found)
+
+
 def _of_tensor(m: Machine, owner: Tensor, name: str, node: cst.CSTNode) -> Value:
-    if name == torch.GRADIENT:
+    if name == m.library.gradient:
         return device.shared_tensor(m, m.timeline.gradients) if owner.on_device else host_data()
-    full = f"{torch.TENSOR}.{name}"
+    full = f"{m.library.tensor}.{name}"
     if (
         not owner.maybe_container
-        or full in catalog.TABLE
-        or full.removesuffix("_") in catalog.TABLE
+        or full in m.catalog.table
+        or full.removesuffix("_") in m.catalog.table
     ):
         return modules.library_name(m, full, node, owner)
     if name in ("items", "values", "get", "pop"):
@@ -205,24 +227,24 @@ def inherited(
     for ancestor in order:
         if isinstance(ancestor, Class) and (found := _stored(ancestor.scope.variables, name)):
             return _bound(m, found, receiver, node)
-    kinds = [_kind_of(ancestor) for ancestor in order if isinstance(ancestor, External)]
+    kinds = [_kind_of(m, ancestor) for ancestor in order if isinstance(ancestor, External)]
     if isinstance(receiver, Instance) and receiver.network:
-        kinds.append(torch.NETWORK)
+        kinds.append(m.library.network)
     for kind in kinds:
-        if f"{kind}.{name}" in catalog.TABLE or f"{kind}.*" in catalog.TABLE:
+        if f"{kind}.{name}" in m.catalog.table or f"{kind}.*" in m.catalog.table:
             return modules.library_name(m, f"{kind}.{name}", node, receiver)
     if (
         kinds
-        and all(map(catalog.stays_on_host, kinds))
+        and all(map(m.catalog.stays_on_host, kinds))
         and all(isinstance(one, Class | External) for one in order)
     ):
         return Unknown(name, is_data=True) if after else None
     return None
 
 
-def _kind_of(base: External) -> str:
-    api = catalog.lookup(base.name)
-    return torch.OPTIMIZER if api and api.effect is Effect.OPTIMIZER else base.name
+def _kind_of(m: Machine, base: External) -> str:
+    api = m.catalog.lookup(base.name)
+    return m.library.makers.get(api.effect, base.name) if api else base.name
 
 
 def _bound(m: Machine, found: Value, receiver: Value, node: cst.CSTNode) -> Value:

@@ -24,7 +24,7 @@ from xlalint.analysis.state.values import (
     Value,
     host_data,
 )
-from xlalint.models import vocabulary
+from xlalint.models import guesses
 from xlalint.source.tree import walk
 
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
@@ -76,10 +76,10 @@ def within_context(
     if isinstance(manager, Generator):
         _run_generator(m, manager, node, run)
     elif isinstance(manager, Device):
-        outer = m.default_on_device.value
-        m.store.set(m.default_on_device, manager.is_accelerator)
+        outer = m.path.default_on_device.value
+        m.store.set(m.path.default_on_device, manager.is_accelerator)
         run(manager)
-        m.store.set(m.default_on_device, outer)
+        m.store.set(m.path.default_on_device, outer)
     elif isinstance(manager, Region):
         leave = manager.enter(node)
         run(host_data())
@@ -93,8 +93,8 @@ def within_context(
             isinstance(manager, Unknown) and not manager.is_data
         )
         run(manager)
-        if unresolved and m.alive and not m.networks_running:
-            device.blur(m, node)
+        if unresolved and m.alive and not m.in_network:
+            device.unknown_call(m, node)
     clean_up.resume()
 
 
@@ -218,4 +218,4 @@ def _matches(m: Machine, subject: Value, pattern: cst.CSTNode) -> bool | None:
         return None
     if isinstance(subject, Constant):
         return subject.value == expected.value
-    return vocabulary.is_xla_name(str(expected.value))
+    return guesses.is_this_device(m, str(expected.value))

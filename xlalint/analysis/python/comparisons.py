@@ -9,11 +9,11 @@ from typing import Any
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.facts import ReadKind
+from xlalint.analysis.events import ReadKind
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.python import containers
+from xlalint.analysis.python import attributes, containers
 from xlalint.analysis.python.operators import dependence
-from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.joins import refine, variable
 from xlalint.analysis.state.values import (
     ACCELERATOR,
     ANY_KEY,
@@ -31,8 +31,7 @@ from xlalint.analysis.state.values import (
     names_accelerator,
     within,
 )
-from xlalint.models import vocabulary
-from xlalint.runtimes.torch import table as torch
+from xlalint.models import guesses
 
 _ORDER: dict[type, Callable[[Any, Any], Any]] = {
     cst.LessThan: operator.lt,
@@ -52,24 +51,24 @@ def _comparison(m: Machine, node: cst.Comparison) -> Value:
         right = m.evaluate(target.comparator)
         results.append(_compare(m, node, type(target.operator), left, right))
         left = right
-    return results[0] if len(results) == 1 else host_data(dependence(*results))
+    return results[0] if len(results) == 1 else host_data(dependence(m, *results))
 
 
 def _compare(m: Machine, node: cst.CSTNode, op: type, left: Value, right: Value) -> Value:
     truth: bool | None = None
     if op in (cst.Is, cst.IsNot):
-        truth = _identical(left, right)
+        truth = _identical(m, left, right)
         if truth is None and m.frame.user_site and constant(right) is True:
             truth = False  # in a sketch, `is True` means "surely"
     elif op in (cst.In, cst.NotIn):
         if isinstance(left, Tensor) and not left.maybe_container and _holds_numbers(right):
             device.read(m, node, left, ReadKind.TEST, getattr(node, "left", None))
-        truth = _contains(right, left)
+        truth = _contains(m, right, left)
     elif _compares_tensors(op, left, right):
         return device.compute(m, node, op.__name__, (left, right), boolean=True)
     elif op in (cst.Equal, cst.NotEqual):
-        truth = _equal(left, right)
-        if truth is None and op is cst.Equal and (choice := _choice(left, right)):
+        truth = _equal(m, left, right)
+        if truth is None and op is cst.Equal and (choice := _choice(m, left, right)):
             return choice
     else:
         _note_limit(left, right)
@@ -77,17 +76,17 @@ def _compare(m: Machine, node: cst.CSTNode, op: type, left: Value, right: Value)
         a, b = constant(left, (int, float)), constant(right, (int, float))
         truth = None if a is None or b is None else _ORDER[op](a, b)
     if truth is None:
-        return host_data(dependence(left, right))
+        return host_data(dependence(m, left, right))
     return Constant(truth != (op in (cst.IsNot, cst.NotIn, cst.NotEqual)))
 
 
-def _choice(setting: Value, option: Value) -> Unknown | None:
+def _choice(m: Machine, setting: Value, option: Value) -> Unknown | None:
     """The same unknown for each test of `mode == "train"`, so that they agree on a path."""
     text = constant(option, str)
     if text is None or not isinstance(setting, Unknown):
         return None
     setting.attributes = setting.attributes or {}
-    answer = variable(host_data(dependence(setting)))
+    answer = variable(host_data(dependence(m, setting)))
     found = setting.attributes.setdefault(f"=={text}", answer).value
     return found if isinstance(found, Unknown) else None
 
@@ -121,71 +120,72 @@ def _note_limit(value: Value, other: Value) -> None:
             timer.is_limit |= not isinstance(bound, int | float) or 0 < bound < _LONGEST_TIMEOUT
 
 
-def _identical(left: Value, right: Value) -> bool | None:
+def _identical(m: Machine, left: Value, right: Value) -> bool | None:
     if isinstance(left, Constant) and isinstance(right, Constant):
         return left.value is right.value
     if isinstance(left, Unknown) or isinstance(right, Unknown):
         unknown, other = (left, right) if isinstance(left, Unknown) else (right, left)
         assert isinstance(unknown, Unknown)
-        # `tpu_cores is None` tests for XLA too.
-        flag = isinstance(other, Constant) and vocabulary.XLA_FLAG.fullmatch(unknown.name)
-        return other.value is True if flag and isinstance(other, Constant) else None
+        # A flag that is compared with None is still a test for the device.
+        if isinstance(other, Constant) and guesses.is_device_flag(m, unknown.name):
+            return other.value is True
+        return None
     if isinstance(left, Constant) or isinstance(right, Constant):
         return False
     return True if left is right else None
 
 
-def _spelling(value: Value) -> str | None:
-    """The name of a device or a backend: `"cuda"`, or `DistributedType.XLA`."""
+def _spelling(m: Machine, value: Value) -> str | None:
+    """The name of a device or a backend, as a string or as a member of a library's enum."""
     if isinstance(value, Device):
-        return value.type_name
+        return attributes.type_name(m, value)
     if isinstance(value, External):
         return value.name.rpartition(".")[2]
     found = constant(value, str)
     return found if isinstance(found, str) else None
 
 
-def _equal(left: Value, right: Value) -> bool | None:
+def _equal(m: Machine, left: Value, right: Value) -> bool | None:
     if isinstance(left, Constant) and isinstance(right, Constant):
         if names_accelerator(left) and names_accelerator(right):
             return True
         return left.value == right.value
     devices = (
         (isinstance(left, Device) or isinstance(right, Device))
-        and _spelling(left)
-        and _spelling(right)
+        and _spelling(m, left)
+        and _spelling(m, right)
     )
     if devices and names_accelerator(left) != names_accelerator(right):
         return False
     unknown, other = (left, right) if isinstance(left, Unknown) else (right, left)
-    spelling = _spelling(other)
+    spelling = _spelling(m, other)
     if not isinstance(unknown, Unknown) or spelling is None:
         return None
-    if is_accelerator := vocabulary.is_xla_name(spelling):
-        _learn_device(unknown, other)
+    if is_accelerator := guesses.is_this_device(m, spelling):
+        _learn_device(m, unknown, other)
     return is_accelerator
 
 
-def _learn_device(unknown: Unknown, tested_against: Value) -> None:
-    """Having taken the XLA side of `device.type == "xla"`, keep to it."""
+def _learn_device(m: Machine, unknown: Unknown, tested_against: Value) -> None:
+    """Having taken a test of its type to mean this device, keep to it."""
     if names_accelerator(tested_against):
-        unknown.refined_to = tested_against
-        if unknown.name == torch.DEVICE_TYPE and isinstance(unknown.owner, Unknown):
-            unknown.owner.refined_to = ACCELERATOR
+        refine(m.store, unknown, refined_to=tested_against)
+        if unknown.name == m.library.device_type and isinstance(unknown.owner, Unknown):
+            refine(m.store, unknown.owner, refined_to=ACCELERATOR)
 
 
-def _contains(container: Value, item: Value) -> bool | None:
+def _contains(m: Machine, container: Value, item: Value) -> bool | None:
     if isinstance(container, Mapping):
         known = containers.key_of(item) is not ANY_KEY
         return True if known and containers.key_of(item) in container.entries.value else None
     if isinstance(container, Sequence):
         answers = []
         for value in within(container, 1):
-            answers.append(_equal(item, value))
+            answers.append(_equal(m, item, value))
             if answers[-1]:
                 return True
         return False if container.items.value.exact and answers and None not in answers else None
     haystack, needle = constant(container, str), constant(item, str)
     if isinstance(haystack, str) and isinstance(needle, str):
         return needle in haystack
-    return _equal(container, item) if isinstance(container, Unknown) else None
+    return _equal(m, container, item) if isinstance(container, Unknown) else None

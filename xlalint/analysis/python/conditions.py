@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.facts import ReadKind
+from xlalint.analysis.control import DependsOn, Guard
+from xlalint.analysis.events import ReadKind
 from xlalint.analysis.machine import JoinPoint, Machine, evaluates, executes
-from xlalint.analysis.places import DependsOn, Guard
 from xlalint.analysis.python.syntax import last_name, tests_a_setting
 from xlalint.analysis.state.joins import join_all
 from xlalint.analysis.state.store import Cell
@@ -26,7 +25,7 @@ from xlalint.analysis.state.values import (
     Value,
     host_data,
 )
-from xlalint.models import vocabulary
+from xlalint.models import guesses
 
 
 class Decision(NamedTuple):
@@ -71,7 +70,7 @@ def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
     if isinstance(value, Constant):
         return Decision(bool(value.value))
     if isinstance(value, Unknown):
-        return _truth_of_unknown(value, node)
+        return _truth_of_unknown(m, value, node)
     if isinstance(value, Tensor):
         if not value.maybe_container:
             device.read(m, node, value, ReadKind.TEST, node)
@@ -87,23 +86,13 @@ def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
     return Decision(None if sized else True)
 
 
-def _truth_of_unknown(value: Unknown, node: cst.CSTNode) -> Decision:
+def _truth_of_unknown(m: Machine, value: Unknown, node: cst.CSTNode) -> Decision:
     if value.assumed and value.assumed.value is not None:
         return Decision(value.assumed.value)
-    truth, by_rank = _read_names(last_name(node), value.name)
-    if truth is not None:
+    names = last_name(node), value.name
+    if (truth := guesses.flag_value(m, *names)) is not None:
         return Decision(truth)
-    return Decision(None, DependsOn.RANK if by_rank else value.depends_on, value)
-
-
-@functools.lru_cache(4096)
-def _read_names(*spellings: str) -> tuple[bool | None, bool]:
-    """What a flag of this name is on an XLA device, and whether it depends on the rank."""
-    if any(map(vocabulary.XLA_FLAG.fullmatch, spellings)):
-        return True, False
-    if any(map(vocabulary.OTHER_DEVICE_FLAG.fullmatch, spellings)):
-        return False, False
-    return None, any(map(vocabulary.RANK_NAME.search, spellings))
+    return Decision(None, DependsOn.RANK if guesses.is_rank(m, *names) else value.depends_on, value)
 
 
 def assume(m: Machine, decision: Decision, passed: bool) -> None:
@@ -124,28 +113,28 @@ def branch(
     if decision.truth is not None:
         (then if decision.truth else otherwise)()
         return
-    outer, frame, first_use_of_xla = m.guards, m.frame, not m.xla_events
+    outer, frame, is_device_unused = m.guards, m.frame, not m.device_uses
     lasting, is_setting = outer, decision.depends_on is DependsOn.OTHER and tests_a_setting(test)
     statement, jumps = frame.statement, frame.jumps
-    either_way, xla_only = JoinPoint(m), JoinPoint(m)
-    sides_with_xla = 0
+    either_way, with_device = JoinPoint(m), JoinPoint(m)
+    sides_with_device = 0
     for passed, walk in ((True, then), (False, otherwise)):
         either_way.restart()
-        frame.statement, events = statement, m.xla_events
+        frame.statement = statement
         m.guards = guarded = (*outer, Guard(m.site(test), decision.depends_on, passed, is_setting))
         assume(m, decision, passed)
         walk()
         lasting = guarded if m.alive else lasting
-        if first_use_of_xla and m.alive and m.xla_events > events:
-            sides_with_xla += 1
-            xla_only.arrive()
+        if is_device_unused and m.alive and m.device_uses:
+            sides_with_device += 1
+            with_device.arrive()
             m.alive = True
         either_way.arrive()
-    # The side that alone brings in XLA is the one that the rest of the program is judged on.
-    chose_xla = sides_with_xla == 1 and decision.depends_on is DependsOn.OTHER
-    (xla_only if chose_xla else either_way).close()
+    # The side that alone brings in the device is the one that the rest of the program is judged on.
+    chose_device = sides_with_device == 1 and decision.depends_on is DependsOn.OTHER
+    (with_device if chose_device else either_way).close()
     # After `if step % 10: return`, the rest of the function is conditional too.
-    m.guards = lasting if frame.jumps > jumps and not chose_xla else outer
+    m.guards = lasting if frame.jumps > jumps and not chose_device else outer
     frame.statement = statement
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import libcst as cst
 
 from xlalint.analysis import device, timers
+from xlalint.analysis.control import LoopKind
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import LoopKind
 from xlalint.analysis.state.joins import bounded, join, join_all, mapping, sequence
 from xlalint.analysis.state.values import (
     ANY_KEY,
@@ -134,7 +134,7 @@ def element(container: Sequence, index: Value) -> Value:
 def extend(m: Machine, node: cst.CSTNode, container: Sequence, added: Items) -> None:
     values, exact = container.items.value
     repeated = any(
-        one.loop.began > container.made_at and not one.loop.unrolled for one in m.iterations
+        one.loop.at >= container.made_at and not one.loop.unrolled for one in m.iterations
     )
     for value in added.values:
         device.note_collected(m, node, value, container.made_at)
@@ -143,8 +143,8 @@ def extend(m: Machine, node: cst.CSTNode, container: Sequence, added: Items) -> 
     m.store.set(container.items, bounded(items))
 
 
-def keys(container: Mapping) -> list[Value]:
-    return [host_data() if key is ANY_KEY else Constant(key) for key in container.entries.value]
+def keys(m: Machine, container: Mapping) -> list[Value]:
+    return [host_data() if key is ANY_KEY else m.constant(key) for key in container.entries.value]
 
 
 def view(container: Mapping, values: Iterable[Value]) -> Sequence:
@@ -197,10 +197,10 @@ def _mapping_method(m: Machine, container: Mapping, name: str) -> _Method | None
         entries = container.entries.value
         key, default = [*arguments.positional, NONE, NONE][:2]
         if name == "items":
-            pairs = zip(keys(container), entries.values(), strict=True)
+            pairs = zip(keys(m, container), entries.values(), strict=True)
             return view(container, (sequence(pair, kind=tuple) for pair in pairs))
         if name in ("keys", "values"):
-            return view(container, keys(container) if name == "keys" else entries.values())
+            return view(container, keys(m, container) if name == "keys" else entries.values())
         if name == "copy":
             return new_mapping(m, entries)
         if name == "update":

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import libcst as cst
 
+from xlalint.analysis.control import Call
 from xlalint.analysis.machine import Frame, Machine, calls, evaluates, executes
-from xlalint.analysis.places import Call
 from xlalint.analysis.python import attributes, modules, names
 from xlalint.analysis.python.syntax import last_name
 from xlalint.analysis.state.joins import variable
@@ -25,12 +25,11 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
 )
-from xlalint.models import catalog, python
+from xlalint.models import python
 from xlalint.models.api import Effect
-from xlalint.runtimes.torch import table as torch
 from xlalint.source.tree import Site
 
-_CHANGE_NOTHING = (Effect.HOST, Effect.DATA, Effect.OPAQUE, Effect.COMPUTE, Effect.OBSERVE)
+_CHANGE_NOTHING = (Effect.HOST, Effect.DATA, Effect.OPAQUE, Effect.OBSERVE)
 
 
 def _enclosing_scope(m: Machine) -> Scope:
@@ -55,7 +54,7 @@ def _def(m: Machine, node: cst.FunctionDef) -> None:
     if node.decorators:
         value = _when_needed(m, lambda: _decorate(m, function, node))
     if function.scope.file is m.facts.entry:
-        m.defined.append((function, value))
+        m.memo.defined.append((function, value))
     # `@name.setter` would hide the property that is read.
     if not any(last_name(one.decorator) in ("setter", "deleter") for one in node.decorators):
         names.bind(m, function.name, value)
@@ -78,9 +77,9 @@ def _decorate(m: Machine, function: Function, node: cst.FunctionDef) -> Value:
     value: Value = function
     for decorator in reversed(node.decorators):
         wrapper = m.evaluate(decorator.decorator)
-        if _changes_nothing(wrapper):
-            if not (isinstance(wrapper, External) and catalog.stays_on_host(wrapper.name)):
-                m.history.note_escape([function], last_name(decorator.decorator))
+        if _changes_nothing(m, wrapper):
+            if not (isinstance(wrapper, External) and m.catalog.stays_on_host(wrapper.name)):
+                m.facts.history.note_escape([function], last_name(decorator.decorator))
             continue
         result = m.call(wrapper, Arguments([value]), decorator)
         if isinstance(result, Method | Network):
@@ -90,10 +89,10 @@ def _decorate(m: Machine, function: Function, node: cst.FunctionDef) -> Value:
     return value
 
 
-def _changes_nothing(decorator: Value) -> bool:
+def _changes_nothing(m: Machine, decorator: Value) -> bool:
     """An unresolved decorator is taken to call the function, and no more."""
     if isinstance(decorator, External):
-        api = catalog.lookup(decorator.name)
+        api = m.catalog.table.get(decorator.name)
         return api is None or api.effect in _CHANGE_NOTHING
     return isinstance(decorator, Unknown)
 
@@ -126,7 +125,7 @@ def _class(m: Machine, node: cst.ClassDef) -> None:
     scope = Scope(m.frame.scope.file, _enclosing_scope(m), captured=True)
     cls = Class(node.name.value, scope, [base(argument) for argument in node.bases])
     cls.is_record = any(last_name(one.decorator) in python.RECORDS for one in node.decorators)
-    with m.inside(Frame(scope, node, user_site=m.frame.user_site, defining=cls)):
+    with m.in_frame(Frame(scope, node, user_site=m.frame.user_site, defining=cls)):
         m.execute(node.body.body)
     names.bind(m, cls.name, cls)
 
@@ -135,7 +134,7 @@ def _class(m: Machine, node: cst.ClassDef) -> None:
 def instantiate(m: Machine, cls: Class, arguments: Arguments, node: cst.CSTNode) -> Value:
     instance = Instance(cls)
     order = attributes.ancestors(cls)
-    if _is_network(order):
+    if _is_network(m, order):
         instance.network = Network(stateful=False)
     if initialiser := attributes.defined(m, instance, "__init__", node):
         m.call(initialiser, arguments, node)
@@ -148,13 +147,13 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: cst.CSTNode)
     return instance
 
 
-def _is_network(order: Sequence[Value]) -> bool:
+def _is_network(m: Machine, order: Sequence[Value]) -> bool:
     foreign = [ancestor for ancestor in order if not isinstance(ancestor, Class)]
-    apis = [catalog.lookup(one.name) if isinstance(one, External) else None for one in foreign]
-    if any(api and api.effect is Effect.NETWORK for api in apis):
+    apis = [m.catalog.lookup(one.name) if isinstance(one, External) else None for one in foreign]
+    if any(api and m.library.makers.get(api.effect) == m.library.network for api in apis):
         return True
     own = (ancestor for ancestor in order if isinstance(ancestor, Class))
-    return None in apis and any(torch.FORWARD in cls.scope.variables for cls in own)
+    return None in apis and any(m.library.forward in cls.scope.variables for cls in own)
 
 
 def _is_record(ancestor: Value) -> bool:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.machine import Departure, Frame, JoinPoint, Machine, calls, evaluates
-from xlalint.analysis.places import Call
+from xlalint.analysis.control import Call
+from xlalint.analysis.machine import CallIntoFile, Frame, JoinPoint, Machine, calls, evaluates
 from xlalint.analysis.python import containers, modules
 from xlalint.analysis.python.limits import may_follow
 from xlalint.analysis.python.memo import memoised
 from xlalint.analysis.python.syntax import yields
-from xlalint.analysis.state.joins import mapping, sequence, variable
+from xlalint.analysis.state.joins import join_all, mapping, sequence, variable
 from xlalint.analysis.state.values import (
     ANY_KEY,
     NONE,
@@ -30,6 +30,7 @@ from xlalint.analysis.state.values import (
     device_tensors,
     names_accelerator,
 )
+from xlalint.models import catalog
 
 
 @evaluates(cst.Call)
@@ -64,6 +65,18 @@ def _bound(m: Machine, callee: Bound, arguments: Arguments, node: cst.CSTNode) -
     return m.call(callee.function, arguments.after(callee.receiver), node)
 
 
+def call_one_of(
+    m: Machine, callees: Iterable[Value], arguments: Arguments, node: cst.CSTNode
+) -> Value:
+    end, results = JoinPoint(m), []
+    for callee in callees:
+        end.restart()
+        results.append(m.call(callee, arguments, node))
+        end.arrive()
+    end.close()
+    return join_all(results)
+
+
 @calls(Native)
 def _native(m: Machine, callee: Native, arguments: Arguments, node: cst.CSTNode) -> Value:
     return callee.call(arguments, node)
@@ -71,8 +84,10 @@ def _native(m: Machine, callee: Native, arguments: Arguments, node: cst.CSTNode)
 
 @calls(Function)
 def _function(m: Machine, function: Function, arguments: Arguments, node: cst.CSTNode) -> Value:
-    if m.declared and (declared := modules.declared_model(m, _dotted_name(m, function))):
-        m.followed[function.node] += 1
+    if catalog.declared(m.options) and (
+        declared := modules.declared_model(m, _dotted_name(m, function))
+    ):
+        m.memo.followed[function.node] += 1
         return m.call(declared, arguments, node)
     if is_generator(m, function):
         return Generator(function, arguments)
@@ -86,11 +101,11 @@ def _dotted_name(m: Machine, function: Function) -> str:
 
 def is_generator(m: Machine, function: Function) -> bool:
     node = function.node
-    if node not in m.generators:
+    if node not in m.memo.generators:
         file = function.scope.file
         may_yield = file.has_yield and file.bodies.may_contain(node, "yield")
-        m.generators[node] = may_yield and yields(function.body)
-    return m.generators[node]
+        m.memo.generators[node] = may_yield and yields(function.body)
+    return m.memo.generators[node]
 
 
 def run(
@@ -104,9 +119,9 @@ def run(
 ) -> Value:
     """Walk the body. A generator hands each value that it yields to `on_yield`."""
     if not may_follow(m, function):
-        m.history.note_escape([function], "")
+        m.facts.history.note_escape([function], "")
         return m.call(Unknown(function.name), arguments, node)
-    m.followed[function.node] += 1
+    m.memo.followed[function.node] += 1
     file = function.scope.file
     frame = Frame(Scope(file, function.scope), function.statement, function, result=variable(NONE))
     frame.user_site = m.site(node) if file.is_sketch else None
@@ -114,19 +129,19 @@ def run(
     frame.on_yield, frame.feeds_loop, frame.guards = on_yield, feeds_loop, len(m.guards)
     name = f"{function.owner.name}.{function.name}" if function.owner else function.name
     depth, guards = len(m.calls), m.guards
-    abroad = m.abroad
-    m.abroad = (
+    other_file = m.budget.other_file
+    m.budget.other_file = (
         None
         if file is m.facts.entry or file.is_sketch
-        else abroad or Departure(m.steps, m.xla_events)
+        else other_file or CallIntoFile(m.budget.steps, m.device_uses)
     )
     m.calls += (Call(m.site(node), name, m.frame.user_site is not None, function),)
-    with m.inside(frame):
+    with m.in_frame(frame):
         _bind_parameters(m, function.node.params, arguments)
         given = {cell.value for cell in frame.scope.variables.values()}
         result = _run_body(m, frame, function.body)
         _release_locals(m, frame.scope, given, result)
-    m.calls, m.guards, m.abroad = m.calls[:depth], guards, abroad
+    m.calls, m.guards, m.budget.other_file = m.calls[:depth], guards, other_file
     if not m.alive and not on_yield:
         # It raises on every path that was taken, as an abstract method does.
         m.alive = True
@@ -198,7 +213,7 @@ def _missing(m: Machine, parameter: cst.Param, arguments: Arguments) -> Value:
 
 def _release_locals(m: Machine, scope: Scope, given: set[Value], result: Value) -> None:
     liveness = m.timeline.liveness
-    if m.timeline.pending:
+    if m.timeline.state.pending:
         kept = m.timeline.graph(device_tensors(result))
         for cell in scope.variables.values():
             if type(cell.value) is Tensor and cell.value not in given:
@@ -226,7 +241,7 @@ def resume_caller(m: Machine, caller: Frame, depth: int, body: Callable[[], None
     """From inside a generator, walk the code of whoever consumes it."""
     suspended, statement = m.calls[depth:], caller.statement
     m.calls = m.calls[:depth]
-    with m.inside(caller):
+    with m.in_frame(caller):
         body()
     caller.statement = statement
     # What comes after the yield is a call of its own, as `__exit__` is.

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import libcst as cst
 
 from xlalint.analysis import device
-from xlalint.analysis.facts import BarrierKind
+from xlalint.analysis.control import DependsOn, LoopKind
+from xlalint.analysis.events import BarrierKind, Iteration, Loop, May
 from xlalint.analysis.machine import JoinPoint, Machine, iterates
-from xlalint.analysis.places import DependsOn, Iteration, Loop, LoopKind
 from xlalint.analysis.python import attributes, containers, functions, limits
 from xlalint.analysis.python.syntax import wording
 from xlalint.analysis.state.joins import join_all
@@ -31,7 +31,7 @@ from xlalint.analysis.state.values import (
     network_of,
     within,
 )
-from xlalint.models.vocabulary import DATA_WORDS
+from xlalint.models import guesses
 
 Body = Callable[[Value], None]
 _PASSES = 2
@@ -54,7 +54,7 @@ def source_of(
     if isinstance(value, Stream | Sequence | Generator | Zipped):
         return value
     if isinstance(value, Mapping):
-        return containers.view(value, containers.keys(value))
+        return containers.view(value, containers.keys(m, value))
     if isinstance(value, Tensor):
         trips = value.shape[0] if value.shape else None
         return Stream(LoopKind.DATA, functools.partial(device.alias, value), trips)
@@ -82,12 +82,12 @@ def source_of(
 
 def _may_be_loader(m: Machine, node: cst.CSTNode) -> bool:
     """Inside a step or a network, it takes a telling name for an unknown iterable to be one."""
-    if m.networks_running:
+    if m.in_network:
         return False
-    in_step = any(one.loop.takes_steps for one in m.iterations) and m.timeline.pending
+    in_step = any(one.loop.takes_steps for one in m.iterations) and m.timeline.state.pending
     if not in_step or isinstance(node, cst.Call):
         return True
-    return isinstance(node, cst.For) and bool(DATA_WORDS.search(wording(node.iter)))
+    return isinstance(node, cst.For) and guesses.may_be_batches(m, wording(node.iter))
 
 
 def take(m: Machine, value: Value, node: cst.CSTNode, position: int | None = None) -> Value:
@@ -119,7 +119,7 @@ def _advance(m: Machine, stream: Stream, node: cst.CSTNode) -> None:
     if stream.over is LoopKind.DEVICE_LOADER and stream.always_launches:
         device.barrier(m, node, BarrierKind.LOADER)
     elif stream.over in (LoopKind.DEVICE_LOADER, LoopKind.UNKNOWN):
-        m.timeline.maybe_barrier(m.place(node))
+        m.unknown(May.TRACE_OR_LAUNCH, node)
 
 
 def _over(source: Stream | Sequence | Generator) -> LoopKind:
@@ -171,20 +171,17 @@ class Looping:
         self._guards = m.guards
         self._merged = m.frame.feeds_loop
         parent = m.iterations[-1].loop if m.iterations else None
-        next_op = len(m.timeline.ops.entries)
-        self.loop = Loop(m.place(node), over, m.timeline.tick(), next_op, trips)
-        self.loop.in_network = m.networks_running > 0 or m.regions_compiling > 0
-        self.loop.at_top_level = len(m.calls) <= 1 and not m.timeline.root_began
+        timeline = m.timeline
+        self.loop = Loop(m.place(node), over, trips, len(timeline.ops), timeline.events)
         self.count = 0
-        if not self._merged:
-            m.facts.loops.append(self.loop)
-        elif parent and over is LoopKind.DEVICE_LOADER:
+        timeline.record(self.loop).is_reportable &= not self._merged
+        if self._merged and parent and over is LoopKind.DEVICE_LOADER:
             parent.over = over
 
     def begin_pass(self) -> None:
         m = self._m
         if not self._merged:
-            next_op = len(m.timeline.ops.entries)
+            next_op = len(m.timeline.ops)
             m.guards = self._guards
             m.iterations = (*self._outer, Iteration(self.loop, self.count, next_op, len(m.guards)))
         self.count += 1
@@ -193,10 +190,11 @@ class Looping:
         m = self._m
         if not m.alive or self.count >= _PASSES or self.loop.trips == 1:
             return False
-        return bool(m.xla_events) and limits.may_repeat(m)
+        return bool(m.device_uses) and limits.may_repeat(m)
 
     def end(self) -> None:
         m = self._m
+        self.loop.ended = m.timeline.now
         if not self._merged:
             m.iterations, m.guards = self._outer, self._guards
 

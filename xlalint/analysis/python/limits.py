@@ -7,15 +7,15 @@ from xlalint.analysis.state.values import Function
 
 MAX_CALL_DEPTH = 20
 MAX_RECURSION = 2
-# A step is a statement or a call. They are counted afresh for each root.
+# A step is a statement or a call. They are counted afresh for each function that nothing calls.
 STEPS_AT_FULL_DEPTH = 20_000
 STEPS_AT_ANY_DEPTH = 40_000
 SHALLOW_DEPTH = 3
 # To run out of steps this deep in a file's own functions is beyond real code, and is reported.
 RUNAWAY_DEPTH = 15
-# One call into another file gets this many, unless it turns out to work with XLA.
-STEPS_ABROAD = 600
-# Once a file has taken this many steps for each of its characters, its later roots stay shallow.
+# One call into another file gets this many, unless it turns out to use the device.
+STEPS_IN_OTHER_FILE = 600
+# Once a file has taken this many steps a character, its later functions stay shallow.
 STEPS_PER_CHARACTER = 1
 # Loops nested deeper than these are not unrolled, and then get one pass only.
 MAX_UNROLLED_NESTING = 2
@@ -29,22 +29,30 @@ def may_follow(m: Machine, function: Function) -> bool:
     # Recursion is followed only while known values decide it, as when it goes down a container.
     if active and (len(active) > MAX_RECURSION or len(m.guards) > active[0].guards):
         return False
-    if m.abroad and m.xla_events == m.abroad.xla_events and m.steps > m.abroad.steps + STEPS_ABROAD:
+    if (
+        m.budget.other_file
+        and m.device_uses == m.budget.other_file.device_uses
+        and m.budget.steps > m.budget.other_file.steps + STEPS_IN_OTHER_FILE
+    ):
         return False
     allowance = STEPS_AT_ANY_DEPTH + STEPS_PER_CHARACTER * len(m.facts.entry.source.text)
-    if depth < MAX_CALL_DEPTH and m.steps < STEPS_AT_FULL_DEPTH and m.steps_before < allowance:
+    if (
+        depth < MAX_CALL_DEPTH
+        and m.budget.steps < STEPS_AT_FULL_DEPTH
+        and m.budget.steps_before < allowance
+    ):
         return True
-    if depth < SHALLOW_DEPTH and m.steps < STEPS_AT_ANY_DEPTH:
+    if depth < SHALLOW_DEPTH and m.budget.steps < STEPS_AT_ANY_DEPTH:
         return True
     if (
-        m.steps >= STEPS_AT_FULL_DEPTH
+        m.budget.steps >= STEPS_AT_FULL_DEPTH
         and depth >= RUNAWAY_DEPTH
         and all(frame.scope.file is m.facts.entry for frame in m.frames)
     ):
         m.facts.ran_away = m.facts.ran_away or m.calls[0].site
-    m.cut_short = m.cut_short or m.site(m.frame.statement)
+    m.budget.cut_short = m.budget.cut_short or m.site(m.frame.statement)
     return False
 
 
 def may_repeat(m: Machine) -> bool:
-    return len(m.iterations) <= MAX_REPEATED_NESTING and m.steps < STEPS_AT_ANY_DEPTH
+    return len(m.iterations) <= MAX_REPEATED_NESTING and m.budget.steps < STEPS_AT_ANY_DEPTH

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import libcst as cst
 
+from xlalint.analysis.control import LoopKind
 from xlalint.analysis.machine import JoinPoint, Machine, evaluates, executes
-from xlalint.analysis.places import LoopKind
 from xlalint.analysis.python import conditions, containers, iteration, statements
 from xlalint.analysis.state.joins import join
 from xlalint.analysis.state.values import ANY_KEY, UNBOUND, Items, Scope, Sequence, Value

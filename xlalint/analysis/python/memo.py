@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable
 import libcst as cst
 
 from xlalint.analysis import device
+from xlalint.analysis.events import May, Read, Unseen, Wait
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.values import Arguments, Constant, External, Function, Unknown, Value
 
@@ -26,27 +27,28 @@ def memoised(
     key = _key(m, function, arguments)
     if key is None:
         return walk()
-    if key in m.idle_calls:
-        result, unresolved = m.idle_calls[key]
-        m.timeline.stir()
-        m.history.note_escape([function], "")
+    if key in m.memo.idle_calls:
+        result, unresolved = m.memo.idle_calls[key]
+        m.unknown(May.TRACE)
+        m.facts.history.note_escape([function], "")
         if unresolved:
-            device.blur(m, node)
+            device.unknown_call(m, node)
         return (
             Unknown("", result.is_data, result.depends_on)
             if isinstance(result, Unknown)
             else result
         )
-    before, steps, blurs = _activity(m), m.steps, len(m.timeline.unresolved)
+    before, steps, began = _activity(m), m.budget.steps, m.timeline.now
     result = walk()
     is_plain = isinstance(result, Constant) or (isinstance(result, Unknown) and not result.kind)
-    if is_plain and _activity(m) == before and m.steps - steps > _WORTH_REMEMBERING:
-        m.idle_calls[key] = result, len(m.timeline.unresolved) > blurs
+    if is_plain and _activity(m) == before and m.budget.steps - steps > _WORTH_REMEMBERING:
+        unseen = m.timeline.events.of(Unseen, began)
+        m.memo.idle_calls[key] = result, any(May.WAIT in one.may for one in unseen)
     return result
 
 
 def _activity(m: Machine) -> tuple[int, ...]:
-    return m.xla_events, m.side_effects, m.timeline.waits, m.timeline.reads
+    return m.device_uses, m.memo.side_effects, *map(m.timeline.events.count_of, (Wait, Read))
 
 
 def _key(m: Machine, function: Function, arguments: Arguments) -> Hashable | None:
@@ -55,7 +57,7 @@ def _key(m: Machine, function: Function, arguments: Arguments) -> Hashable | Non
         return None
     parts: list[Hashable] = [function, arguments.open, *arguments.keywords]
     # The entry file's globals may gain a device at any time.
-    parts.append(m.xla_events if function.scope.file is m.facts.entry else m.xla_events > 0)
+    parts.append(m.device_uses if function.scope.file is m.facts.entry else m.device_uses > 0)
     for value in arguments:
         if isinstance(value, Constant):
             parts.append(repr(value.value))

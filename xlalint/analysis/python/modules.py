@@ -35,7 +35,7 @@ def settled(value: Value) -> Value:
 
 def import_module(m: Machine, importer: ParsedFile, name: str, level: int = 0) -> Value:
     is_library = importer.is_sketch or (
-        not level and name.partition(".")[0] in catalog.ALWAYS_MODELLED
+        not level and name.partition(".")[0] in m.catalog.always_modelled
     )
     if not is_library and (module := m.importer.find(importer.source, name, level)):
         return ProjectModule(module)
@@ -57,11 +57,11 @@ def member(m: Machine, module: Value, name: str, node: cst.CSTNode) -> Value:
 def library_name(m: Machine, name: str, node: cst.CSTNode, receiver: Value | None = None) -> Value:
     if declared := declared_model(m, name):
         return declared
-    if sketch := catalog.sketch_of(name):
+    if sketch := m.catalog.sketch_of(name):
         path, definition = sketch
         return settled(_scope_of(m, _parse_sketch(path)).variables[definition].value)
     external = External(name, receiver)
-    api = catalog.TABLE.get(name)
+    api = m.catalog.table.get(name)
     if api and Trait.ATTRIBUTE in api.traits:
         return m.call(external, Arguments(), node)
     return external
@@ -69,7 +69,7 @@ def library_name(m: Machine, name: str, node: cst.CSTNode, receiver: Value | Non
 
 def declared_model(m: Machine, name: str) -> External | None:
     """The user may vouch for a function in the settings."""
-    stand_in = m.declared.get(name)
+    stand_in = catalog.declared(m.options).get(name)
     return External(stand_in) if stand_in else None
 
 
@@ -97,7 +97,7 @@ def from_star_imports(m: Machine, scope: Scope, name: str, node: cst.CSTNode) ->
         for source in reversed(sources):
             if isinstance(source, External):
                 full = f"{source.name}.{name}"
-                if full in catalog.TABLE or catalog.sketch_of(full):
+                if full in m.catalog.table or m.catalog.sketch_of(full):
                     return library_name(m, full, node)
             elif isinstance(source, ProjectModule):
                 found = _project_member(m, source, name, node)
@@ -112,7 +112,7 @@ def new_module_scope(m: Machine, file: ParsedFile, name: str) -> Scope:
     scope = Scope(file, variables={"__name__": variable(Constant(name))}, captured=True)
     m.modules[file.source.path] = scope
     if not file.is_sketch:
-        m.history.visits[file] = []
+        m.facts.history.visits[file] = []
     return scope
 
 

@@ -24,7 +24,6 @@ from xlalint.analysis.state.values import (
     Variables,
     host_data,
 )
-from xlalint.models import catalog
 from xlalint.models.python import NOTEBOOK
 
 _KEYWORDS = {"None": NONE, "True": TRUE, "False": FALSE}
@@ -49,7 +48,7 @@ def lookup(m: Machine, scope: Scope, name: str, node: cst.CSTNode) -> Value:
         and (found := modules.from_star_imports(m, scope, name, node)) is not UNBOUND
     ):
         return found
-    if name in _BUILTINS or f"builtins.{name}" in catalog.TABLE:
+    if name in _BUILTINS or f"builtins.{name}" in m.catalog.table:
         return External(f"builtins.{name}")
     if name == NOTEBOOK:
         return External(name)
@@ -67,7 +66,7 @@ def assign(m: Machine, variables: Variables, name: str, value: Value) -> Value:
     if cell is None:
         cell = variables[name] = variable()
     previous = cell.value
-    m.history.note_assignment(cell, value)
+    m.facts.history.note_assignment(cell, value)
     m.store.set(cell, value)
     return previous
 
@@ -76,7 +75,7 @@ def bind(m: Machine, name: str, value: Value) -> Value:
     scope = m.frame.scope
     if scope.elsewhere:
         scope = scope.elsewhere.get(name, scope)
-        m.side_effects += 1
+        m.memo.side_effects += 1
     return assign(m, scope.variables, name, value)
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import libcst as cst
 
 from xlalint.analysis import device, timers
+from xlalint.analysis.control import DependsOn, widest
+from xlalint.analysis.events import May
 from xlalint.analysis.machine import Machine, evaluates
-from xlalint.analysis.places import DependsOn, widest
 from xlalint.analysis.python import attributes, conditions, containers, text
 from xlalint.analysis.state.joins import durations
 from xlalint.analysis.state.values import (
@@ -28,8 +29,7 @@ from xlalint.analysis.state.values import (
     host_data,
     is_host_data,
 )
-from xlalint.models import vocabulary
-from xlalint.runtimes.torch import table as torch
+from xlalint.models import guesses
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
@@ -69,22 +69,22 @@ def arithmetic(m: Machine, node: cst.CSTNode, op: str, left: Value, right: Value
             getattr(one, "boolean", False) for one in (left, right)
         )
         heavy = op == "MatrixMultiply"
-        name = torch.MATRIX_PRODUCT if heavy else op
+        name = "matmul" if heavy else op
         return device.compute(m, node, name, (left, right), heavy=heavy, boolean=masks)
     if isinstance(left, Reading | Duration) or isinstance(right, Reading | Duration):
         return _on_times(m, op, left, right)
     if method := attributes.defined(m, left, _METHODS.get(op, ""), node):
         return m.call(method, Arguments([right]), node)
     if isinstance(left, Constant) and isinstance(left.value, str) and op == "Add":
-        return text.concatenate([left, right])
+        return text.concatenate(m, [left, right])
     if isinstance(left, Constant) and isinstance(right, Constant):
         return _on_constants(m, op, left.value, right.value)
     if op == "Modulo" and m.iterations:
         return host_data(DependsOn.STEP)
     if is_host_data(left) and is_host_data(right):
-        return host_data(dependence(left, right))
-    m.timeline.stir()
-    return Unknown(depends_on=dependence(left, right))
+        return host_data(dependence(m, left, right))
+    m.unknown(May.TRACE)
+    return Unknown(depends_on=dependence(m, left, right))
 
 
 def _is_template(left: Value, right: Value) -> bool:
@@ -93,13 +93,11 @@ def _is_template(left: Value, right: Value) -> bool:
     return isinstance(left, Unknown) and isinstance(right, Sequence)
 
 
-def dependence(*values: Value) -> DependsOn:
-    kinds = [
-        DependsOn.RANK if vocabulary.RANK_NAME.search(value.name) else value.depends_on
-        for value in values
-        if isinstance(value, Unknown)
-    ]
-    return widest(kinds)
+def dependence(m: Machine, *values: Value) -> DependsOn:
+    unknowns = (value for value in values if isinstance(value, Unknown))
+    return widest(
+        DependsOn.RANK if guesses.is_rank(m, one.name) else one.depends_on for one in unknowns
+    )
 
 
 def _on_constants(m: Machine, op: str, left: object, right: object) -> Value:
@@ -129,7 +127,7 @@ def _on_times(m: Machine, op: str, left: Value, right: Value) -> Value:
             timer.is_rate = True
     if isinstance(left, Reading) and isinstance(right, Reading):
         opposed = (left.negated != right.negated) == (op == "Add")
-        if op in ("Add", "Subtract") and opposed and left.snapshot is not right.snapshot:
+        if op in ("Add", "Subtract") and opposed and left.clock is not right.clock:
             return timers.measure(m, left, right)
         return host_data()
     if isinstance(left, Reading) or isinstance(right, Reading):

@@ -1,7 +1,7 @@
 """Settings that choose the device.
 
-`cfg.device = "cuda"` in a file that also uses XLA is a default, and the run that matters here
-overrides it. A plain variable or argument is taken at its word.
+One that turns the device off, in a file that also uses it, is a default which the run that matters
+here overrides. A plain variable or argument is taken at its word.
 """
 
 from __future__ import annotations
@@ -11,27 +11,15 @@ import libcst as cst
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python.syntax import last_name
 from xlalint.analysis.state.values import Constant, Unknown, Value
-from xlalint.models import vocabulary
+from xlalint.models import guesses
 
 
 def setting(m: Machine, node: cst.Attribute | cst.Subscript, value: Value) -> Value:
-    """The value of an attribute or entry, unless it is a default that turns XLA off."""
-    if (
-        type(value) is not Constant
-        or (m.xla_events and value not in m.overridden)
-        or m.frame.user_site
-    ):
+    """The value of an attribute or entry, unless it is such a default."""
+    overridden = m.memo.overridden
+    if type(value) is not Constant or (m.device_uses and value not in overridden):
         return value
-    if value.value is False:
-        is_default = bool(vocabulary.XLA_FLAG.fullmatch(last_name(node)))
-    else:
-        is_default = bool(
-            isinstance(value.value, str)
-            and vocabulary.OTHER_DEVICE_NAME.fullmatch(value.value)
-            and vocabulary.DEVICE_SETTING.fullmatch(last_name(node))
-        )
-    if not is_default:
+    name = last_name(node)
+    if m.frame.user_site or not guesses.is_overridden_default(m, name, value.value):
         return value
-    return m.overridden.setdefault(value, {}).setdefault(
-        last_name(node), Unknown(last_name(node), is_data=True)
-    )
+    return overridden.setdefault(value, {}).setdefault(name, Unknown(name, is_data=True))

@@ -37,7 +37,7 @@ def assign(m: Machine, target: cst.CSTNode, value: Value) -> None:
         return
     if isinstance(value, Reading | Duration):
         timers.name(value, last_name(target))
-    if m.timeline.pending:
+    if m.timeline.state.pending:
         statement = m.frame.statement
         device.release(m, statement, previous, survivor=value)
         if isinstance(value, Tensor) and (own := value.lineage.value.own):
@@ -122,7 +122,7 @@ def _expression(m: Machine, node: cst.Expr) -> None:
         value = m.evaluate(node.value)
         device.release(m, node, value)
         if value is not NONE or not is_notebook_marker(node.value):
-            m.last_expression = value
+            m.store.set(m.path.last_expression, value)
 
 
 @executes(cst.Del)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.facts import ReadKind, Weight
+from xlalint.analysis.events import May, ReadKind, Weight
 from xlalint.analysis.machine import Machine, evaluates
 from xlalint.analysis.python import attributes, containers
 from xlalint.analysis.python.settings import setting
@@ -81,7 +81,7 @@ def get(m: Machine, node: cst.CSTNode, container: Value, index: Index) -> Value:
     if isinstance(container, Network):
         return Network(on_device=container.on_device, training=container.training)
     if device_tensors(*(value for value, _ in index.values)):
-        device.blur(m, node)
+        device.unknown_call(m, node)
     key = constant(index.key, str)
     if isinstance(container, Unknown) and container.is_data and integer(index.key) in _FIRST_FEW:
         key = f"[{integer(index.key)}]"  # an argument of the program, as often as not
@@ -174,6 +174,6 @@ def put(m: Machine, node: cst.CSTNode, container: Value, index: Index, value: Va
     elif isinstance(container, Unknown) and isinstance(key, str):
         attributes.put(m, container, key, value)
     elif not is_host_data(container):
-        m.timeline.stir()
+        m.unknown(May.TRACE)
     device.keep(m, [value])
     return UNBOUND

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import libcst as cst
 
+from xlalint.models.guesses import words
 from xlalint.models.python import NOTEBOOK
-from xlalint.models.vocabulary import words
 from xlalint.source.tree import walk
 
 SCOPES = (cst.FunctionDef, cst.Lambda, cst.ClassDef)

@@ -7,19 +7,17 @@ from collections.abc import Iterable
 import libcst as cst
 
 from xlalint.analysis import device, timers
-from xlalint.analysis.facts import ReadKind
+from xlalint.analysis.events import ReadKind
 from xlalint.analysis.machine import Machine, evaluates
 from xlalint.analysis.python import attributes
 from xlalint.analysis.state.values import (
+    ACCELERATOR,
     Arguments,
     Constant,
-    Device,
     Value,
     constant,
     host_data,
 )
-from xlalint.models.vocabulary import XLA_DEVICE_STRING
-from xlalint.runtimes.torch_xla.table import FIRST_DEVICE
 
 _LONGEST_TEXT = 400
 
@@ -45,12 +43,12 @@ def _other_literal(m: Machine, node: cst.CSTNode) -> Value:
 
 @evaluates(cst.SimpleString)
 def _string(m: Machine, node: cst.SimpleString) -> Value:
-    return Constant(node.raw_value)
+    return m.constant(node.raw_value)
 
 
 @evaluates(cst.ConcatenatedString)
 def _adjacent_strings(m: Machine, node: cst.ConcatenatedString) -> Value:
-    return concatenate([m.evaluate(node.left), m.evaluate(node.right)])
+    return concatenate(m, [m.evaluate(node.left), m.evaluate(node.right)])
 
 
 @evaluates(cst.FormattedString)
@@ -62,24 +60,23 @@ def _f_string(m: Machine, node: cst.FormattedString) -> Value:
         elif isinstance(part, cst.FormattedStringExpression):
             parts.append((m.evaluate(part.expression), part.expression))
     show(m, node, parts)
-    return concatenate(value for value, _ in parts)
+    return concatenate(m, (value for value, _ in parts))
 
 
-def concatenate(parts: Iterable[Value]) -> Value:
-    """A constant if all the parts are. Otherwise only `f"xla:{index}"` matters."""
-    text = ""
+def concatenate(m: Machine, parts: Iterable[Value]) -> Value:
+    """A constant if all the parts are. Otherwise only a device's name with an index matters."""
+    text, first = "", m.constant(m.runtime.device.first)
     for part in parts:
-        if isinstance(part, Device) and part.is_accelerator:
-            part = Constant(FIRST_DEVICE)
+        part = first if part is ACCELERATOR else part
         if not isinstance(part, Constant) or len(text) > _LONGEST_TEXT:
-            return Constant(FIRST_DEVICE) if XLA_DEVICE_STRING.fullmatch(text) else host_data()
+            return first if m.constant(text).names_accelerator else host_data()
         text += str(part.value)
-    return Constant(text)
+    return m.constant(text)
 
 
 def interpolate(m: Machine, node: cst.CSTNode, template: Value, values: Value) -> Value:
     show(m, node, [(template, None), (values, getattr(node, "right", None))])
-    return concatenate([template, host_data()])
+    return concatenate(m, [template, host_data()])
 
 
 def show(m: Machine, node: cst.CSTNode, parts: Iterable[tuple[Value, cst.CSTNode | None]]) -> None:

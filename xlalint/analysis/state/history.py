@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from xlalint.analysis.places import Place
+from xlalint.analysis.events import Place
 from xlalint.analysis.state.store import Cell
 from xlalint.analysis.state.values import (
     Bound,
@@ -17,7 +17,6 @@ from xlalint.analysis.state.values import (
     Instance,
     Native,
     Scope,
-    Tensor,
     Value,
     within,
 )
@@ -26,43 +25,15 @@ from xlalint.source.tree import ParsedFile
 if TYPE_CHECKING:
     import libcst as cst
 
-    from xlalint.analysis.facts import Barrier, Op
-
 _KEPT = 6
 
 
-class Traced(NamedTuple):
-    work: Op
-    oldest_input: Op | None  # of the computed work under it that was still pending
-
-
-class Draw(NamedTuple):
-    """Random numbers may have been drawn on the device."""
-
-
-class Update(NamedTuple):
-    """A tensor was changed in place."""
-
-    tensor: Tensor
-
-
-class Launched(NamedTuple):
-    barrier: Barrier
-
-
-class End(NamedTuple):
-    """Of the top level, or of a function that nothing calls."""
-
-
-Event = Traced | Draw | Update | Launched | End
-
-
 class DeviceEvidence(NamedTuple):
-    """Why the program is taken to be on an XLA device, on the way to some point."""
+    """Why the program is taken to be on the device, on the way to some point."""
 
     requests: tuple[Place, ...] = ()  # the statements that ask for the device
     uses: tuple[Place, ...] = ()  # those that make a barrier or wait
-    assumed: bool = False  # the `assume-xla` setting has decided something
+    assumed: bool = False  # the user's setting has decided something
 
     def __or__(self, later: DeviceEvidence) -> DeviceEvidence:
         return DeviceEvidence(
@@ -96,14 +67,10 @@ class Visit(NamedTuple):
     scope: Scope
     before: State
     after: State | None
-    in_closure: bool
-    in_compiled_region: bool
-    in_span: bool  # of torch_xla's profiler
 
 
 @dataclass(eq=False)
 class History:
-    events: list[Event] = field(default_factory=list)
     visits: dict[ParsedFile, list[Visit]] = field(default_factory=dict)  # of each file walked
     # Each variable's values, with the count of assignments before each. A parameter's first is -1.
     values: dict[Cell[Value], list[tuple[int, Value]]] = field(default_factory=dict)

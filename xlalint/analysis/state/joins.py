@@ -1,16 +1,19 @@
 """The value of a variable where two paths meet, and the containers that depend on that.
 
-The XLA side wins, since a finding only has to hold on some plausible path.
+The device's side wins, since a finding only has to hold on some plausible path.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any, TypeVar
 
-from xlalint.analysis.places import LoopKind, widest
-from xlalint.analysis.state.store import Cell
+from xlalint.analysis.control import LoopKind, widest
+from xlalint.analysis.state.store import Cell, Store, both, either
 from xlalint.analysis.state.values import (
     UNBOUND,
     Constant,
@@ -21,6 +24,7 @@ from xlalint.analysis.state.values import (
     Instance,
     Items,
     Lineage,
+    Made,
     Mapping,
     Network,
     Reading,
@@ -32,9 +36,13 @@ from xlalint.analysis.state.values import (
     Zipped,
     is_host_data,
     names_accelerator,
+    network_of,
 )
 
+M = TypeVar("M", bound=Made)
+
 MAX_ITEMS = 16
+_MAX_CHOICES = 4
 _MAX_TIMERS = 32
 _MAX_DEPTH = 4  # a container may hold itself
 
@@ -67,11 +75,18 @@ def join_all(values: Iterable[Value]) -> Value:
 
 
 def durations(values: Iterable[Value]) -> Duration | None:
-    timers = {timer: None for one in values if type(one) is Duration for timer in one.timers}
-    return Duration(tuple(timers)[:_MAX_TIMERS]) if timers else None
+    timers = {timer for one in values if type(one) is Duration for timer in one.timers}
+    return Duration(tuple(sorted(timers, key=attrgetter("at")))[:_MAX_TIMERS]) if timers else None
+
+
+def refine(store: Store, value: Value, **learnt: object) -> None:
+    """Change what is known of a value, on this path alone."""
+    for name, new in learnt.items():
+        store.set_field(value, name, new, _FIELD_JOINS[name])
 
 
 def join(a: Value, b: Value, depth: int = 0) -> Value:
+    """The order of the two makes no difference."""
     if a is b or b is UNBOUND:
         return a
     if a is UNBOUND:
@@ -80,18 +95,55 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
         return same
     if isinstance(a, Deferred) or isinstance(b, Deferred):
         return Deferred(lambda: join(_forced(a), _forced(b)))
-    ours, theirs = _interest(a), _interest(b)
-    if ours != theirs and (max(ours, theirs) > 1 or min(ours, theirs) < 0):
-        winner = a if ours > theirs else b
-        if max(ours, theirs) > 0:
-            return winner
-    if ours == theirs == 2:
-        return a
-    depends_on = [one.depends_on for one in (a, b) if isinstance(one, Unknown)]
+    low, high = sorted((_interest(a), _interest(b)))
+    if low != high and (high > 1 or (high == 1 and low < 0)):
+        return max(a, b, key=_interest)
+    if isinstance(a, Network | Instance) and isinstance(b, Network | Instance) and low == 2:
+        return _one_of(a, b)
     return Unknown(
-        is_data=is_host_data(a) and is_host_data(b) and not isinstance(a, External),
-        depends_on=widest(depends_on),
+        is_data=all(is_host_data(one) and not isinstance(one, External) for one in (a, b)),
+        depends_on=widest(one.depends_on for one in (a, b) if isinstance(one, Unknown)),
     )
+
+
+def _join_given(a: Value | None, b: Value | None) -> Value | None:
+    return join(a, b) if a and b else a or b
+
+
+def _older(a: M | None, b: M | None) -> M | None:
+    """One that is on the device comes first."""
+
+    def order(one: M) -> tuple[bool, int]:
+        network = network_of(one)
+        return not (network and network.on_device.value), one.serial
+
+    return min(a, b, key=order) if a and b else a or b
+
+
+# What some path has shown of a value holds after the paths meet.
+_FIELD_JOINS: dict[str, Callable[[Any, Any], Any]] = {
+    "refined_to": _join_given,
+    "kind": max,
+    "network": _older,
+    "from_unknown": both,
+    "maybe_container": both,
+    "made_at": max,
+}
+
+
+def _one_of(a: Value, b: Value) -> Value:
+    """Networks with different code. A call walks each of them."""
+    choices: dict[object, Network | Instance] = {}
+    for value in (a, b):
+        for one in value.layers if isinstance(value, Network) and value.is_choice else [value]:
+            assert isinstance(one, Network | Instance)
+            code = one.cls if isinstance(one, Instance) else (one.op, len(one.layers))
+            choices[code] = _older(choices.get(code), one) or one
+    layers = sorted(choices.values(), key=attrgetter("serial"))[:_MAX_CHOICES]
+    if len(layers) == 1:
+        return layers[0]
+    on_device = any((network := network_of(one)) and network.on_device.value for one in layers)
+    return Network(layers=tuple(layers), is_choice=True, on_device=Cell(on_device, either))
 
 
 def _forced(value: Value) -> Value:
@@ -121,45 +173,66 @@ def _interest(value: Value) -> int:
     return 1
 
 
-def _join_alike(a: Value, b: Value, depth: int) -> Value | None:
-    if isinstance(a, Constant) and isinstance(b, Constant):
-        return a if a.value == b.value else None
-    if isinstance(a, External) and isinstance(b, External):
-        return a if a.name == b.name else None
-    if isinstance(a, Unknown) and isinstance(b, Unknown):
-        return a if a.kind and a.kind == b.kind else None
-    if isinstance(a, Instance) and isinstance(b, Instance):
-        return a if a.cls is b.cls else None
-    if isinstance(a, Tensor) and isinstance(b, Tensor):
-        return _join_tensors(a, b)
-    if isinstance(a, Stream) and isinstance(b, Stream):
-        return a if a.over is b.over else None
-    if isinstance(a, Zipped) and isinstance(b, Zipped):
-        return max(a, b, key=_interest)
-    if isinstance(a, Reading) and isinstance(b, Reading):
-        return _join_readings(a, b)
-    if isinstance(a, Duration):
-        return durations((a, b))
-    if depth < _MAX_DEPTH and isinstance(a, Sequence) and isinstance(b, Sequence):
-        items = _join_items(a.items.value, b.items.value, depth + 1)
-        return Sequence(Cell(items, _join_items), a.kind, a.over, a.made_at)
-    if depth < _MAX_DEPTH and isinstance(a, Mapping) and isinstance(b, Mapping):
-        return mapping(_join_entries(a.entries.value, b.entries.value, depth + 1))
+def _join_alike(a: Any, b: Any, depth: int) -> Value | None:
+    """Of two values of one class. None if nothing but that is to be said of both."""
+    match a:
+        case Constant() if a.value == b.value and type(a.value) is type(b.value):
+            return a
+        case External() if a.name == b.name:
+            return External(a.name, _join_given(a.receiver, b.receiver))
+        case Unknown() if a.kind and a.kind == b.kind:
+            return _join_objects(a, b, depth)
+        case Instance() if a.cls is b.cls:
+            return _older(a, b)
+        case Tensor():
+            return _join_tensors(a, b)
+        case Stream() if a.over is b.over:
+            return dataclasses.replace(
+                min(a, b, key=attrgetter("serial")),
+                trips=a.trips if a.trips == b.trips else None,
+                always_launches=a.always_launches and b.always_launches,
+            )
+        case Zipped():
+            return max(a, b, key=lambda one: (_interest(one), -one.serial))
+        case Reading():
+            return _join_readings(a, b)
+        case Duration():
+            return durations((a, b))
+        case Sequence() if depth < _MAX_DEPTH:
+            items = Cell(_join_items(a.items.value, b.items.value, depth + 1), _join_items)
+            kind = a.kind if a.kind is b.kind else list
+            over = max(a.over, b.over, key=lambda over: -over.value if over else -math.inf)
+            return Sequence(items, kind, over, min(a.made_at, b.made_at))
+        case Mapping() if depth < _MAX_DEPTH:
+            return mapping(_join_entries(a.entries.value, b.entries.value, depth + 1))
     return None
 
 
+def _join_objects(a: Unknown, b: Unknown, depth: int) -> Unknown:
+    """Two of a library's objects, such as optimizers."""
+    ours, theirs = (
+        {name: cell.value for name, cell in (one.attributes or {}).items()} for one in (a, b)
+    )
+    attributes = {
+        name: variable(join(ours.get(name, UNBOUND), theirs.get(name, UNBOUND), depth + 1))
+        for name in ({**ours, **theirs} if depth < _MAX_DEPTH else ())
+    }
+    return Unknown(a.name if a.name == b.name else "", kind=a.kind, attributes=attributes)
+
+
 def _join_readings(a: Reading, b: Reading) -> Reading:
-    earlier, later = sorted((a, b), key=lambda reading: reading.snapshot.now)
-    replaced = earlier.replaced or (earlier if earlier.place.site != later.place.site else None)
-    return dataclasses.replace(later, replaced=later.replaced or replaced)
+    earlier, later = sorted((a, b), key=lambda reading: (reading.clock.at, reading.negated))
+    is_restart = earlier.clock.place.site != later.clock.place.site
+    replaced = later.replaced or earlier.replaced or (earlier if is_restart else None)
+    return dataclasses.replace(later, replaced=replaced)
 
 
 def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
-    if not (a.on_device and b.on_device):
-        return b if b.on_device else a
+    if a.on_device != b.on_device:
+        return a if a.on_device else b
     a.unshared = b.unshared = False
     return Tensor(
-        True,
+        a.on_device,
         Cell(a.lineage.value | b.lineage.value, Lineage.__or__),
         max(a.made_at, b.made_at),
         a.shape if a.shape == b.shape else None,
@@ -167,14 +240,16 @@ def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
         maybe_container=a.maybe_container or b.maybe_container,
         from_unknown=a.from_unknown and b.from_unknown,
         shared=a.shared if a.shared is b.shared else None,
-        network=a.network or b.network,
+        network=_older(a.network, b.network),
     )
 
 
 def _join_items(a: Items, b: Items, depth: int = 0) -> Items:
-    if a.exact and b.exact and len(a.values) == len(b.values):
-        return Items(tuple(join(x, y, depth) for x, y in zip(a.values, b.values, strict=True)))
-    return bounded(Items(tuple(dict.fromkeys(a.values + b.values)), exact=False))
+    if len(a.values) == len(b.values):
+        pairs = zip(a.values, b.values, strict=True)
+        return bounded(Items(tuple(join(x, y, depth) for x, y in pairs), a.exact and b.exact))
+    shorter, longer = sorted((a.values, b.values), key=len)
+    return bounded(Items(tuple(dict.fromkeys(shorter + longer)), exact=False))
 
 
 def _join_entries(

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from operator import or_
 
-from xlalint.analysis.places import Place
-from xlalint.analysis.state.ops import below
+from xlalint.analysis.events import Place
 from xlalint.analysis.state.store import Cell, Store
 from xlalint.analysis.state.values import Constant, Function, Scope, Tensor, Value
 from xlalint.source.limits import MAX_SEARCH_STEPS
@@ -21,7 +20,6 @@ _COST_OF_A_HOLDER = 10  # in variables looked at
 
 class Liveness:
     def __init__(self, store: Store, roots: Callable[[], Iterable[Value]]) -> None:
-        self.escaped = 0  # held by something that the analysis cannot see into
         # By a tensor's own work: where it was let go, and its graph.
         self.drops: dict[int, tuple[Place, int]] = {}
         self.assigned_at: dict[int, Place] = {}  # the same key: where it was last assigned
@@ -30,6 +28,16 @@ class Liveness:
         self._roots = roots
         self._maybe_dead = Cell(0, or_)
         self._dead = Cell(0, or_)
+        self._escaped = Cell(0, or_)
+
+    @property
+    def escaped(self) -> int:
+        """Held by something that the analysis cannot see into."""
+        return self._escaped.value
+
+    def escape(self, graph: int) -> None:
+        if graph:
+            self._store.set(self._escaped, self.escaped | graph)
 
     def drop(self, place: Place, own: int, graph: int) -> None:
         if graph & ~self.escaped:
@@ -79,7 +87,6 @@ class Liveness:
         ]
         return [*values, scope.parent] if scope.parent else values
 
-    def forget_from(self, index: int) -> None:
-        self.escaped &= below(index)
+    def forget(self) -> None:
         self.drops.clear()
         self.assigned_at.clear()

@@ -1,11 +1,11 @@
-"""All the work that was traced. A set of work is an int, with one bit for each op."""
+"""All the ops that were traced. A set of them is an int, with one bit for each op."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
 
-from xlalint.analysis.facts import Op, Weight
+from xlalint.analysis.events import Op, Weight
 
 # Rules need a few examples and a count of at most this; long programs stay linear.
 _MAX_LISTED = 256
@@ -28,15 +28,14 @@ class OpTable:
         self.entries: list[Op] = []
         self._by_weight = dict.fromkeys(Weight, 0)
 
+    def __len__(self) -> int:
+        return len(self.entries)
+
     def add(self, work: Op) -> int:
         bit = 1 << len(self.entries)
         self.entries.append(work)
         self._by_weight[work.weight] |= bit
         return bit
-
-    @property
-    def heavy(self) -> int:
-        return self._by_weight[Weight.HEAVY]
 
     @property
     def substantial(self) -> int:

@@ -24,6 +24,21 @@ class Cell(Generic[T]):
         self.logged_in = -1
 
 
+class _Field(Cell[Any]):
+    """An attribute of a value, seen as a cell."""
+
+    __slots__ = ("_name", "_owner")
+
+    def __init__(self, owner: object, name: str, join: Callable[[Any, Any], Any]) -> None:
+        self._owner, self._name = owner, name
+        super().__init__(getattr(owner, name), join)
+
+    value = property(
+        lambda self: getattr(self._owner, self._name),
+        lambda self, value: setattr(self._owner, self._name, value),
+    )
+
+
 Changes = dict[Cell[Any], Any]
 
 
@@ -31,12 +46,18 @@ class Store:
     def __init__(self) -> None:
         self._log: list[tuple[Cell[Any], Any]] = []
         self._epoch = 0  # between two marks, only a cell's first old value is needed
+        self._fields: dict[tuple[object, str], _Field] = {}
 
     def set(self, cell: Cell[T], value: T) -> None:
         if cell.logged_in != self._epoch:
             cell.logged_in = self._epoch
             self._log.append((cell, cell.value))
         cell.value = value
+
+    def set_field(self, owner: object, name: str, value: T, join: Callable[[T, T], T]) -> None:
+        """For an attribute that is read often and seldom changes, and so has no cell of its own."""
+        if getattr(owner, name) != value:
+            self.set(self._fields.setdefault((owner, name), _Field(owner, name, join)), value)
 
     def mark(self) -> int:
         self._epoch += 1

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from xlalint.analysis.facts import Shape, Timer
-from xlalint.analysis.places import DependsOn, LoopKind, Place
+from xlalint.analysis.control import DependsOn, LoopKind
+from xlalint.analysis.events import Clock, Shape
 from xlalint.analysis.state.store import Cell, either
-from xlalint.models.vocabulary import XLA_DEVICE_STRING
-from xlalint.runtimes.torch import table as torch
-from xlalint.runtimes.torch_xla import table as torch_xla
+from xlalint.analysis.timing import Timer
 from xlalint.source.tree import ParsedFile
 
 if TYPE_CHECKING:
@@ -28,6 +27,13 @@ class Value:
         return iter(())
 
 
+@dataclass(eq=False, slots=True)
+class Made(Value):
+    """An object with state of its own. Where two of a kind meet, the older stands for both."""
+
+    serial: int = field(default_factory=itertools.count().__next__, kw_only=True)
+
+
 Variables = dict[str, Cell[Value]]
 
 
@@ -41,6 +47,7 @@ UNBOUND = Value()
 @dataclass(eq=False, slots=True)
 class Constant(Value):
     value: object
+    names_accelerator: bool = False
 
 
 NONE, TRUE, FALSE = Constant(None), Constant(True), Constant(False)
@@ -48,7 +55,7 @@ NONE, TRUE, FALSE = Constant(None), Constant(True), Constant(False)
 
 @dataclass(eq=False, slots=True)
 class Unknown(Value):
-    """Anything at all; or, if `inert`, host data whose methods cannot touch the device."""
+    """Anything at all; or, if `is_data`, host data whose methods cannot touch the device."""
 
     name: str = ""
     is_data: bool = False
@@ -72,28 +79,23 @@ def host_data(depends_on: DependsOn = DependsOn.OTHER) -> Unknown:
 class Device(Value):
     is_accelerator: bool
 
-    @property
-    def type_name(self) -> str:
-        return torch_xla.DEVICE_TYPE if self.is_accelerator else torch.HOST_TYPE
-
 
 ACCELERATOR, HOST = Device(True), Device(False)
 
 
 class Lineage(NamedTuple):
-    """Sets of work, as bits. `graph` is what reading the tensor would have to run."""
+    """Sets of ops, as bits. `graph` is what reading the tensor would have to run."""
 
     own: int = 0
     graph: int = 0
-    ancestry: int = 0
 
     def __or__(self, other: Lineage) -> Lineage:
-        return Lineage(self[0] | other[0], self[1] | other[1], self[2] | other[2])
+        return Lineage(self[0] | other[0], self[1] | other[1])
 
 
 @dataclass(eq=False, slots=True)
-class Network(Value):
-    """A `torch.nn.Module` whose code is not followed, or the module side of one whose code is."""
+class Network(Made):
+    """A network whose code is not followed, or the library's side of one whose code is."""
 
     op: Hashable = "network"
     heavy: bool = True
@@ -101,6 +103,7 @@ class Network(Value):
     reduces: bool = False
     may_read: bool = False
     layers: tuple[Value, ...] = ()
+    is_choice: bool = False  # it is one of its layers, and does not run them in turn
     on_device: Cell[bool] = field(default_factory=lambda: Cell(False, either))
     training: Cell[bool] = field(default_factory=lambda: Cell(True, either))
     attributes: Variables = field(default_factory=dict)
@@ -165,7 +168,7 @@ class Mapping(Value):
 
 
 @dataclass(eq=False, slots=True)
-class Stream(Value):
+class Stream(Made):
     """An iterable that makes its items as it goes."""
 
     over: LoopKind
@@ -175,7 +178,7 @@ class Stream(Value):
 
 
 @dataclass(eq=False, slots=True)
-class Zipped(Value):
+class Zipped(Made):
     """Iterables that advance together. `combine` makes one item of theirs."""
 
     sources: tuple[Value, ...]
@@ -244,7 +247,7 @@ class Class(Value):
 
 
 @dataclass(eq=False, slots=True)
-class Instance(Value):
+class Instance(Made):
     cls: Class
     attributes: Variables = field(default_factory=dict)
     network: Network | None = None
@@ -262,7 +265,7 @@ class Super(Value):
 
 @dataclass(eq=False, slots=True)
 class External(Value):
-    """A library's name, such as `torch.nn.Linear`, or one of its methods with its receiver."""
+    """A library's name, with all its dots, or one of its methods with its receiver."""
 
     name: str
     receiver: Value | None = None
@@ -349,34 +352,11 @@ class Generator(Value):
         yield from self.arguments
 
 
-class Snapshot(NamedTuple):
-    """The device at one moment. The sets of work are bits, and hold only what is certain."""
-
-    now: int
-    next_op: int
-    traced: int
-    pending: int
-    in_flight: int
-    paid_for: int
-    dispatched: int
-    executed: int
-    dead: int
-    blurred: int
-    last_launch: Place | None
-    unknown_work: bool
-    reads: int
-    held: int  # what a live tensor needs, once anything has been read
-    # Work that a read has run once, and that stayed in the graph:
-    pending_again: int
-    in_flight_again: int
-
-
 @dataclass(eq=False, slots=True)
 class Reading(Value):
     """The time at which a clock was read, or its negative, as in `total -= time.time()`."""
 
-    place: Place
-    snapshot: Snapshot
+    clock: Clock
     words: list[str]
     negated: bool = False
     repeats_itself: bool = False
@@ -439,8 +419,5 @@ def is_host_data(value: Value) -> bool:
 
 
 def names_accelerator(value: Value) -> bool:
-    """Whether it is the XLA device, or a string for it."""
-    name = constant(value, str)
-    return value is ACCELERATOR or (
-        isinstance(name, str) and bool(XLA_DEVICE_STRING.fullmatch(name))
-    )
+    """Whether it is the runtime's device, or a string for it."""
+    return value is ACCELERATOR or (type(value) is Constant and value.names_accelerator)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
+from xlalint.analysis.facts import Inside
 from xlalint.findings import Edit, Fix
 from xlalint.fix.points import Point
 from xlalint.fix.refusal import NoFix
@@ -23,7 +24,7 @@ class Action(Enum):
     ADD_CLOSURE = auto()
 
 
-def judged(
+def assessed(
     message: str, edits: Iterable[Edit], point: Point, action: Action, doubts: Iterable[str] = ()
 ) -> Fix:
     """`doubts` are those that the caller has already. Raises NoFix where it would surely harm."""
@@ -42,16 +43,16 @@ def judged(
 def _device_doubts(point: Point) -> Iterator[str]:
     evidence = [moment.latest.device for moment in point.moments]
     if any(each.assumed for each in evidence) or not any(each.requests for each in evidence):
-        yield "the device is only assumed to be XLA"
+        yield f"the device is only assumed to be {point.runtime.device.title}"
 
 
 def _barrier_doubts(point: Point, action: Action) -> Iterator[str]:
     adds = action is not Action.REMOVE_BARRIER
     program = point.program
     for moment in point.moments:
-        if adds and moment.visit.in_compiled_region:
+        if adds and Inside.COMPILED in moment.place.inside:
             raise NoFix("a barrier would split the graph that `step` or `compile` keeps whole")
-        if adds and moment.visit.in_closure:
+        if adds and Inside.CLOSURE in moment.place.inside:
             raise NoFix("a barrier cannot go inside a step closure")
     replaces_read = action is Action.ADD_BARRIER_TO_READ
     if adds and steps.cuts_training_step(point, replaces_read=replaces_read):

@@ -13,12 +13,12 @@ from xlalint.fix.document import Document, find_statement, once_per_document
 from xlalint.fix.nodes import FUNCTIONS, callee_name
 from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
-from xlalint.models import spellings
-from xlalint.runtimes.torch import table as torch
 from xlalint.source.tree import Site
 
 Mention = tuple[Document, ast.expr]
 Definable = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+_COMMAND_LINE_RUNNERS = frozenset({"Fire", "CLI"})  # they call the function once, from the top
 
 
 class WaysIn:
@@ -50,9 +50,9 @@ class WaysIn:
         history = self._program.history
         for function in self._functions.values():
             receivers = history.escaped.get(function.node, set()) | self._given_its_object(function)
-            receivers -= spellings.COMMAND_LINE_RUNNERS
+            receivers -= _COMMAND_LINE_RUNNERS
             name = function.name
-            if compilers := receivers & spellings.COMPILERS:
+            if compilers := receivers & self._program.runtime.calls.compilers:
                 raise NoFix(f"`{name}` is compiled by `{min(compilers)}`, which allows no barrier")
             if receivers:
                 caller = f"`{max(receivers)}`" if max(receivers) else "code that was not followed"
@@ -85,7 +85,10 @@ class WaysIn:
                     if document is home
                 )
                 found += (self._uses_of_maker if has_inner else self._uses)(home, definition)
-            elif definition.name.startswith("__") or definition.name == torch.FORWARD:
+            elif (
+                definition.name.startswith("__")
+                or definition.name == self._program.runtime.library.forward
+            ):
                 found += self._uses_of_maker(home, owner)
             else:
                 found += self._attributes(definition.name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from xlalint.analysis.places import Place
+from xlalint.analysis.facts import Place
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find_statement
 from xlalint.fix.nodes import FUNCTIONS, LOOPS, Node
@@ -14,7 +14,7 @@ from xlalint.fix.refusal import NoFix
 from xlalint.fix.safety.callers import WaysIn
 from xlalint.fix.safety.deciders import deciders
 from xlalint.fix.safety.uniform import Uniformity
-from xlalint.models import spellings
+from xlalint.models import guesses
 
 
 def doubts(point: Point, ways_in: WaysIn) -> Iterator[str]:
@@ -23,14 +23,14 @@ def doubts(point: Point, ways_in: WaysIn) -> Iterator[str]:
         return
     _refuse_departures(point)
     for place in _one_for_each_way(point):
-        uniformity = Uniformity(point.program, place)
+        uniformity = Uniformity(point, place)
         for document, node in call_sites(place):
             if not uniformity.picks_alike(document, node):
                 where = document.describe(node, point.document)
                 raise NoFix(f"what is called on {where} may differ from rank to rank")
         nodes: list[tuple[Document, Node]] = [(point.document, point.statement)]
         for document, node in (*nodes, *call_sites(place), *ways_in.mentions):
-            _refuse_rank_decorators(document, node)
+            _refuse_rank_decorators(point, document, node)
             inclusive = point.is_after and node is point.statement
             for decider in deciders(document, node, inclusive=inclusive):
                 if not uniformity.decides_alike(document, decider):
@@ -61,8 +61,8 @@ def _refuse_departures(point: Point) -> None:
                 raise NoFix(f"some ranks leave on {document.describe(statement, point.document)}")
 
 
-def _refuse_rank_decorators(document: Document, node: ast.AST) -> None:
+def _refuse_rank_decorators(point: Point, document: Document, node: ast.AST) -> None:
     for outer in document.ancestors(node):
         for decorator in outer.decorator_list if isinstance(outer, FUNCTIONS) else ():
-            if spellings.RANK_TEST.search(text := document.text(decorator)):
+            if guesses.is_rank(point, text := document.text(decorator)):
                 raise NoFix(f"`@{text}` may run it on some ranks alone")

@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from xlalint.analysis.facts import Op, Weight
-from xlalint.analysis.places import Iteration, Place
-from xlalint.analysis.state.history import Draw, End, Event, Launched, Traced
+from xlalint.analysis.facts import Barrier, Draw, End, Iteration, Op, Place, Weight
 from xlalint.fix.points import Moment, Point
 from xlalint.fix.program import Program
-from xlalint.models import spellings
-from xlalint.runtimes.torch import table as torch
 
 _COMPUTED = (Weight.SCALAR, Weight.LIGHT, Weight.HEAVY)
 
 
-def until_barrier(program: Program, place: Place, indices: Iterable[int]) -> Iterator[Event]:
+def until_barrier(program: Program, place: Place, indices: Iterable[int]) -> Iterator[object]:
     """The events in one direction from a place, as far as a barrier that it cannot miss."""
-    for event in map(program.history.events.__getitem__, indices):
+    for event in map(program.events.__getitem__, indices):
         if isinstance(event, End):
             return
-        if isinstance(event, Launched):
-            if all(guard in place.guards for guard in event.barrier.place.guards):
+        if isinstance(event, Barrier):
+            if all(guard in place.guards for guard in event.place.guards):
                 return
-        elif not (isinstance(event, Traced) and event.work.place.excludes(place)):
+        elif not (isinstance(event, Op) and event.place.excludes(place)):
             yield event
 
 
-def _computed(program: Program, place: Place, indices: Iterable[int]) -> list[Traced]:
+def _computed(program: Program, place: Place, indices: Iterable[int]) -> list[Op]:
     events = until_barrier(program, place, indices)
-    return [one for one in events if isinstance(one, Traced) and one.work.weight in _COMPUTED]
+    return [one for one in events if isinstance(one, Op) and one.weight in _COMPUTED]
 
 
 def _steps(place: Place) -> tuple[Iteration, ...]:
@@ -42,7 +38,7 @@ def _is_inside(inner: Place, outer: Place) -> bool:
 
 
 def _trains(work: Op) -> bool:
-    return work.updates_weights or work.op == torch.BACKWARD
+    return work.updates_weights or work.is_backward
 
 
 def cuts_training_step(point: Point, *, replaces_read: bool) -> bool:
@@ -51,9 +47,9 @@ def cuts_training_step(point: Point, *, replaces_read: bool) -> bool:
 
 def _cuts(program: Program, moment: Moment, replaces_read: bool) -> bool:
     place, position = moment.place, moment.latest.events
-    later = range(position, len(program.history.events))
-    before = [one.work for one in _computed(program, place, reversed(range(position)))]
-    after = [one.work for one in _computed(program, place, later)] if before else []
+    later = range(position, len(program.events))
+    before = _computed(program, place, reversed(range(position)))
+    after = _computed(program, place, later) if before else []
     finished = next((at for at, work in enumerate(before) if work.updates_weights), len(before))
     unfinished = before[:finished]
     # Gradients are there, and their update is still to come.
@@ -77,22 +73,19 @@ def _cuts(program: Program, moment: Moment, replaces_read: bool) -> bool:
 
 def seeded_draw_follows(program: Program, moment: Moment) -> bool:
     """Each barrier derives a new seed, so it changes every draw on the device that comes later."""
-    if program.mentions(spellings.SEEDED):
-        events = program.history.events
-        for index in range(moment.earliest.events, len(events)):
-            if isinstance(events[index], Draw | End):
-                return isinstance(events[index], Draw)
-    return False
+    start = moment.earliest.events
+    ends = program.events.of(End, start)
+    draws = program.events.of(Draw, start, ends[0].at if ends else len(program.events))
+    return bool(draws) and program.mentions(program.runtime.calls.seeded)
 
 
 def half_precision_crosses(program: Program, moment: Moment) -> bool:
     """A fused graph keeps extra bits between its ops, and a barrier rounds them away."""
-    if not program.mentions(spellings.HALF_PRECISION):
+    if not program.mentions(program.runtime.calls.half_precision):
         return False
     first, last = moment.earliest.events, moment.latest.events
-    for work, source in _computed(program, moment.place, range(first, len(program.history.events))):
-        is_carried = any(one.loop.carries for one in work.place.iterations)
-        comes_after = program.traced_at[work] >= last or is_carried
-        if comes_after and source and program.traced_at.get(source, last) < last:
+    for op in _computed(program, moment.place, range(first, len(program.events))):
+        crosses = op.oldest_pending and op.oldest_pending.at < last
+        if crosses and (op.at >= last or any(one.loop.carries for one in op.place.iterations)):
             return True
     return False

@@ -5,20 +5,29 @@ from __future__ import annotations
 import ast
 import builtins
 
-from xlalint.analysis.places import Place
+from xlalint.analysis.facts import Place
 from xlalint.analysis.state.values import Function
 from xlalint.fix import flow
 from xlalint.fix.document import Document, document_of, find, find_statement, once_per_document
-from xlalint.fix.imports import imported_as
 from xlalint.fix.nodes import FUNCTIONS, LOOPS, Node, callee_name, own_nodes
-from xlalint.fix.program import Program
+from xlalint.fix.points import Point
 from xlalint.fix.safety.deciders import deciders
-from xlalint.models import spellings
+from xlalint.models import guesses
 from xlalint.source.tree import Site
 
 _COMBINE = (
     *(ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Starred, ast.Slice),
     *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.JoinedStr, ast.FormattedValue),
+)
+# Given arguments that are the same on every rank, these give a result that is too.
+_SAME_ON_EVERY_RANK = frozenset(
+    {"range", "len", "int", "float", "str", "bool", "min", "max", "abs", "round", "isinstance"}
+    | {"list", "tuple", "sorted", "reversed", "enumerate", "zip", "islice", "count", "tqdm"}
+    | {"trange", "getattr", "hasattr"}
+)
+_OPTION_PARSERS = frozenset({"parse_args", "parse_known_args"})
+_MUTATORS = frozenset(
+    {"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"}
 )
 _ANY_NAME = "*"
 _MAX_ALIASES = 3
@@ -28,8 +37,11 @@ _DEVICE_KIND = ("type", "is_xla", "is_cuda")
 class Uniformity:
     """For one chain of calls, which tells what the parameters are given."""
 
-    def __init__(self, program: Program, place: Place) -> None:
-        self._program = program
+    def __init__(self, point: Point, place: Place) -> None:
+        self._point = point
+        self._program = point.program
+        self._known = point.runtime.calls
+        self._same_on_every_rank = _SAME_ON_EVERY_RANK | self._known.same_on_every_rank
         self._calls = {
             find_statement(Site(callee.scope.file, callee.statement, callee.node))[1]: call
             for call in place.calls
@@ -90,7 +102,7 @@ class Uniformity:
                 return _is_builtin(document, node.id)
             return node.id not in _mutated(document) and self._all(document, binders)
         if isinstance(node, ast.alias):
-            return bool(imported_as(document, node)) or self._import(document, node)
+            return self._import(document, node)
         if isinstance(node, ast.Attribute | ast.Subscript):
             return self._part(document, node)
         if isinstance(node, ast.Call):
@@ -106,7 +118,7 @@ class Uniformity:
             return True
         # If each pass has a collective, a job whose ranks differ here hangs as it is.
         for node in own_nodes(loop):
-            if isinstance(node, ast.Call) and callee_name(node) in spellings.COLLECTIVES:
+            if isinstance(node, ast.Call) and callee_name(node) in self._known.collectives:
                 tests = [each for each in deciders(document, node) if each is not loop]
                 if self._all(document, [each for each in tests if document.is_within(each, loop)]):
                     return True
@@ -137,7 +149,7 @@ class Uniformity:
 
     def _is_handed_on(self, document: Document, container: ast.expr) -> bool:
         """Whether a function that is not on the way here gets it, and so may change it."""
-        harmless = spellings.SAME_ON_EVERY_RANK | {
+        harmless = self._same_on_every_rank | {
             "print",
             *(one.name for one in self._calls.values()),
         }
@@ -159,7 +171,8 @@ class Uniformity:
         is_method = isinstance(document.parent(function), ast.ClassDef)
         is_static = any(ast.unparse(each) == "staticmethod" for each in function.decorator_list)
         caller, node = find(call.site)
-        given = _given(node, names[is_method and not is_static :], implicit=call.implicit)
+        launchers = self._known.launchers if call.implicit else None
+        given = _given(node, names[is_method and not is_static :], launchers=launchers)
         if given is None:
             return False
         if parameter.arg not in given:
@@ -168,8 +181,10 @@ class Uniformity:
         return argument is not None and self.decides_alike(caller, argument)
 
     def _import(self, document: Document, alias: ast.alias) -> bool:
-        """A setting from another of the program's files."""
+        """A part of the runtime, or a setting from another of the program's files."""
         module = getattr(document.statement(alias), "module", None)
+        if (module or alias.name).partition(".")[0] == self._point.runtime.evidence.package:
+            return True
         for path, file in self._program.files.items():
             if module and path.stem == module.rpartition(".")[2]:
                 other = document_of(file)
@@ -181,7 +196,7 @@ class Uniformity:
         if isinstance(node, ast.Attribute) and node.attr in _DEVICE_KIND:
             return True
         word = _word(node)
-        if spellings.RANK_TEST.search(word) or not self.decides_alike(document, node.value):
+        if guesses.is_rank(self._point, word) or not self.decides_alike(document, node.value):
             return False
         if isinstance(node, ast.Subscript) and not self.decides_alike(document, node.slice):
             return False
@@ -193,7 +208,7 @@ class Uniformity:
 
     def _call(self, document: Document, call: ast.Call) -> bool:
         name = callee_name(call)
-        if name in spellings.OPTION_PARSERS:
+        if name in _OPTION_PARSERS:
             return True
         arguments = [*call.args, *(each.value for each in call.keywords)]
         if name in ("tqdm", "trange") and isinstance(document.statement(call), ast.For):
@@ -207,22 +222,27 @@ class Uniformity:
                 self._all(document, [*deciders(document, each), *filter(None, [each.value])])
                 for each in returns
             )
-        return name in spellings.SAME_ON_EVERY_RANK
+        return name in self._same_on_every_rank
 
 
 def _is_builtin(document: Document, name: str) -> bool:
     return hasattr(builtins, name) and (name.startswith("__") or not document.star_imports)
 
 
-def _given(call: Node, names: list[str], *, implicit: bool) -> dict[str, ast.expr | None] | None:
-    """The argument for each parameter, which is None for a rank. None if they are not known."""
+def _given(
+    call: Node, names: list[str], *, launchers: frozenset[str] | None
+) -> dict[str, ast.expr | None] | None:
+    """The argument for each parameter, which is None for a rank. None if they are not known.
+
+    `launchers` is given if the call is made by a library, of which only those are known.
+    """
     if not isinstance(call, ast.Call):
         return None
     keywords = {each.arg: each.value for each in call.keywords}
     positional: list[ast.expr | None] = [*call.args]
-    if implicit:
+    if launchers is not None:
         passed_on = keywords.get("args") or next(iter(call.args[1:]), ast.Tuple([]))
-        if callee_name(call) not in spellings.LAUNCHERS or not isinstance(passed_on, ast.Tuple):
+        if callee_name(call) not in launchers or not isinstance(passed_on, ast.Tuple):
             return None
         positional, keywords = [None, *passed_on.elts], {}
     if None in keywords or any(isinstance(each, ast.Starred) for each in positional):
@@ -266,6 +286,5 @@ def _mutated(document: Document) -> set[str]:
         node.value.id
         for node in document.nodes
         if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.value, ast.Name)
-        if _word(node) in spellings.MUTATORS
-        or (isinstance(node.ctx, ast.Store) and not _word(node))
+        if _word(node) in _MUTATORS or (isinstance(node.ctx, ast.Store) and not _word(node))
     }

@@ -3,38 +3,72 @@
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 
-from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
+from xlalint.models import python
+from xlalint.models.api import Api, Effect, Parameter, Sketch, Table, Trait, each, sketched
+from xlalint.models.catalog import Catalog
+from xlalint.models.runtime import TensorLibrary
 
-PACKAGE = "torch"
+
+class TorchEffect(Enum):
+    """What PyTorch's calls do. Each has its handler in `handlers/`."""
+
+    FACTORY = auto()
+    FROM_DATA = auto()
+    COMPUTE = auto()
+    VIEW = auto()
+    MOVE = auto()
+    READ_SHAPE = auto()  # an op whose output shape depends on the data
+    NETWORK = auto()
+    KERNEL = auto()  # a decorator that compiles its function into one op
+    NETWORK_LIST = auto()
+    WRAP_NETWORK = auto()
+    TRAINING_MODE = auto()
+    PARAMETERS = auto()
+    REGISTER = auto()
+    GENERATE = auto()  # runs a network many times, reading as it goes
+    BACKWARD = auto()
+    CUSTOM_OP = auto()  # runs the forward method of its class
+    CLIP_GRADIENTS = auto()
+    GRAD_MODE = auto()
+    OPTIMIZER = auto()
+    PARAMETER_GROUPS = auto()
+    UPDATE_WEIGHTS = auto()
+    OPTIMIZER_STEP = auto()  # calls its subject's step, then makes a barrier if asked
+    HOOK = auto()  # runs with each forward pass: before it, if `Api.value`
+    COMPILE_WITH_BACKEND = auto()  # `Api.value` lists the backends that launch on the device
+
+
+HANDLERS = tuple(
+    f"xlalint.runtimes.torch.handlers.{name}"
+    for name in ("autograd", "compiler", "hooks", "networks", "optimizers", "placement", "tensors")
+)
+
 TENSOR = "torch.Tensor"
 NETWORK = "torch.nn.Module"
 OPTIMIZER = "torch.optim.Optimizer"
-FORWARD = "forward"
-SET_UP_CONTEXT = "setup_context"  # with it, a custom op's forward pass takes no context
-REMOVE_HOOK = "remove"
-STEP = "step"
-HOST_BACKENDS = (None, "inductor", "eager", "aot_eager")  # of torch.compile
-LAYERS = "torch.nn."
-NETWORK_CASTS = ("float", "half", "bfloat16", "double")
-MATRIX_PRODUCT = "matmul"
-DEVICE_KEYWORD = "device"
-DIMENSION_KEYWORDS = ("dim", "axis", "reduction")
-BOOLEAN_DTYPES = frozenset({"torch.bool", "builtins.bool"})
-GRADIENT = "grad"
-WEIGHTS = ("weight", "bias")
 PARAMETERS_KEY = "params"
-DEVICE_TYPE = "type"
-HOST_TYPE = "cpu"
-IN_PLACE_KEYWORD = "inplace"
-OUTPUT_KEYWORD = "out"
-BACKWARD = "backward"
-# Ops and layers that draw random numbers, always or with some options.
-MAY_DRAW = re.compile(
-    r"rand|dropout|bernoulli|normal_?$|uniform|multinomial|sample|distributions|exponential|"
-    r"poisson|binomial|cauchy|geometric|gumbel|rrelu|attention|transformer|rnn|lstm|gru|fractional|"
-    r"nn\.init|Module\.apply",
-    re.IGNORECASE,
+DIMENSION_KEYWORDS = ("dim", "axis", "reduction")
+
+LIBRARY = TensorLibrary(
+    package="torch",
+    tensor=TENSOR,
+    network=NETWORK,
+    optimizer=OPTIMIZER,
+    makers={TorchEffect.NETWORK: NETWORK, TorchEffect.OPTIMIZER: OPTIMIZER},
+    forward="forward",
+    gradient="grad",
+    weights=("weight", "bias"),
+    device_keyword="device",
+    device_type="type",
+    host_type="cpu",
+    may_draw=re.compile(
+        r"rand|dropout|bernoulli|normal_?$|uniform|multinomial|sample|distributions|exponential|"
+        r"poisson|binomial|cauchy|geometric|gumbel|rrelu|attention|transformer|rnn|lstm|gru|"
+        r"fractional|nn\.init|Module\.apply",
+        re.IGNORECASE,
+    ),
 )
 
 _OPS = f"torch {TENSOR}"
@@ -44,55 +78,57 @@ TENSORS: Table = {
     **each(
         f"torch {_FUNCTIONAL} torch.special torch.distributions torch.ops einops",
         "*",
-        Api(Effect.COMPUTE),
+        Api(TorchEffect.COMPUTE),
     ),
-    "torch.linalg.*": Api(Effect.COMPUTE, Trait.HEAVY),
+    "torch.linalg.*": Api(TorchEffect.COMPUTE, Trait.HEAVY),
     **each(
         _OPS,
         "add sub mul div pow exp log sqrt rsqrt abs neg square tanh sigmoid relu sin cos softmax "
         "log_softmax clamp clip masked_fill gather scatter scatter_add index_select index_copy "
         "index_add cumsum topk sort argsort tril triu roll flip repeat tile floor round sign "
         "dot outer lerp addcmul addcdiv copy fill zero ceil clamp_min clamp_max",
-        Api(Effect.COMPUTE),
+        Api(TorchEffect.COMPUTE),
     ),
     **each(
         f"{_OPS} {_FUNCTIONAL}",
         "matmul mm bmm addmm baddbmm einsum tensordot linear conv1d conv2d conv3d conv_transpose2d "
         "scaled_dot_product_attention",
-        Api(Effect.COMPUTE, Trait.HEAVY),
+        Api(TorchEffect.COMPUTE, Trait.HEAVY),
     ),
     **each(
         _OPS,
         "eq ne lt le gt ge isnan isinf isfinite isclose logical_and logical_or logical_not "
         "logical_xor",
-        Api(Effect.COMPUTE, Trait.BOOLEAN),
+        Api(TorchEffect.COMPUTE, Trait.BOOLEAN),
     ),
-    **each(_OPS, "any all", Api(Effect.COMPUTE, Trait.BOOLEAN | Trait.REDUCES)),
+    **each(_OPS, "any all", Api(TorchEffect.COMPUTE, Trait.BOOLEAN | Trait.REDUCES)),
     **each(
         _OPS,
         "sum mean max min argmax argmin norm std var prod count_nonzero",
-        Api(Effect.COMPUTE, Trait.REDUCES),
+        Api(TorchEffect.COMPUTE, Trait.REDUCES),
     ),
     **each(
         _FUNCTIONAL,
         "cross_entropy nll_loss mse_loss l1_loss smooth_l1_loss kl_div binary_cross_entropy "
         "binary_cross_entropy_with_logits",
-        Api(Effect.COMPUTE, Trait.REDUCES | Trait.LOSS),
+        Api(TorchEffect.COMPUTE, Trait.REDUCES | Trait.LOSS),
     ),
-    **each(_OPS, "bernoulli normal normal_ uniform uniform_", Api(Effect.COMPUTE, Trait.RANDOM)),
+    **each(
+        _OPS, "bernoulli normal normal_ uniform uniform_", Api(TorchEffect.COMPUTE, Trait.RANDOM)
+    ),
     **each(
         _OPS,
         "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute transpose t "
         "expand expand_as broadcast_to narrow select chunk split unbind clone",
-        Api(Effect.VIEW),
+        Api(TorchEffect.VIEW),
     ),
     **each(
         TENSOR,
         "float double half bfloat16 long int short byte type type_as",
-        Api(Effect.VIEW, Trait.CASTS),
+        Api(TorchEffect.VIEW, Trait.CASTS),
     ),
-    **each(TENSOR, "T mT real imag", Api(Effect.VIEW, Trait.ATTRIBUTE)),
-    f"{TENSOR}.bool": Api(Effect.VIEW, Trait.BOOLEAN),
+    **each(TENSOR, "T mT real imag", Api(TorchEffect.VIEW, Trait.ATTRIBUTE)),
+    f"{TENSOR}.bool": Api(TorchEffect.VIEW, Trait.BOOLEAN),
     **each(_OPS, "detach detach_ contiguous requires_grad_ pin_memory", Api(Effect.SAME)),
     **each("torch.nn torch.autograd", "Parameter Buffer Variable", Api(Effect.SAME)),
     f"{TENSOR}.data": Api(Effect.SAME, Trait.ATTRIBUTE),
@@ -111,41 +147,46 @@ TENSORS: Table = {
     ),
     **each(
         TENSOR,
-        "is_cuda is_mps is_meta is_sparse is_quantized is_nested",
+        "is_cuda is_xla is_mps is_meta is_sparse is_quantized is_nested",
         Api(Effect.CONSTANT, Trait.ATTRIBUTE, value=False),
     ),
-    f"{TENSOR}.is_xla": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.TELLS_IF_ON_DEVICE),
     f"{TENSOR}.device": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.GIVES_DEVICE),
     "torch.is_tensor": Api(Effect.IS_INSTANCE, value=TENSOR),
     **each(
         "torch",
         "zeros ones empty full eye arange linspace scalar_tensor",
-        Api(Effect.FACTORY),
+        Api(TorchEffect.FACTORY),
     ),
-    **each("torch", "rand randn randint", Api(Effect.FACTORY, Trait.RANDOM)),
-    "torch.randperm": Api(Effect.FACTORY),
-    **each("torch", "zeros_like ones_like empty_like full_like", Api(Effect.FACTORY, Trait.LIKE)),
-    **each(TENSOR, "new_zeros new_ones new_empty new_full new", Api(Effect.FACTORY, Trait.LIKE)),
+    **each("torch", "rand randn randint", Api(TorchEffect.FACTORY, Trait.RANDOM)),
+    "torch.randperm": Api(TorchEffect.FACTORY),
     **each(
-        "torch", "rand_like randn_like randint_like", Api(Effect.FACTORY, Trait.LIKE | Trait.RANDOM)
+        "torch", "zeros_like ones_like empty_like full_like", Api(TorchEffect.FACTORY, Trait.LIKE)
+    ),
+    **each(
+        TENSOR, "new_zeros new_ones new_empty new_full new", Api(TorchEffect.FACTORY, Trait.LIKE)
+    ),
+    **each(
+        "torch",
+        "rand_like randn_like randint_like",
+        Api(TorchEffect.FACTORY, Trait.LIKE | Trait.RANDOM),
     ),
     **each(
         "torch",
         "tensor as_tensor from_numpy Tensor FloatTensor LongTensor IntTensor",
-        Api(Effect.FROM_DATA),
+        Api(TorchEffect.FROM_DATA),
     ),
-    f"{TENSOR}.new_tensor": Api(Effect.FROM_DATA, Trait.LIKE, subject=Parameter(1)),
-    **each(f"{TENSOR} {NETWORK}", "to to_empty", Api(Effect.MOVE)),
-    **each(f"{TENSOR} {NETWORK}", "cpu cuda", Api(Effect.MOVE, Trait.TO_HOST)),
+    f"{TENSOR}.new_tensor": Api(TorchEffect.FROM_DATA, Trait.LIKE, subject=Parameter(1)),
+    **each(f"{TENSOR} {NETWORK}", "to to_empty", Api(TorchEffect.MOVE)),
+    **each(f"{TENSOR} {NETWORK}", "cpu cuda", Api(TorchEffect.MOVE, Trait.TO_HOST)),
     "torch.device": Api(Effect.NAMED_DEVICE),
     "torch.set_default_device": Api(Effect.DEFAULT_DEVICE),
-    **each(f"{TENSOR} torch.autograd", "backward", Api(Effect.BACKWARD)),
-    "torch.autograd.Function.apply": Api(Effect.CUSTOM_OP),
-    "torch.autograd.grad": Api(Effect.COMPUTE, Trait.HEAVY),
-    **each("torch", "no_grad inference_mode", Api(Effect.GRAD_MODE, value=False)),
-    "torch.enable_grad": Api(Effect.GRAD_MODE, value=True),
-    "torch.set_grad_enabled": Api(Effect.GRAD_MODE, switch=Parameter(0, "mode")),
-    "torch.compile": Api(Effect.COMPILE_WITH_BACKEND, switch=Parameter(None, "backend")),
+    **each(f"{TENSOR} torch.autograd", "backward", Api(TorchEffect.BACKWARD)),
+    "torch.autograd.Function.apply": Api(TorchEffect.CUSTOM_OP),
+    "torch.autograd.grad": Api(TorchEffect.COMPUTE, Trait.HEAVY),
+    **each("torch", "no_grad inference_mode", Api(TorchEffect.GRAD_MODE, value=False)),
+    "torch.enable_grad": Api(TorchEffect.GRAD_MODE, value=True),
+    "torch.set_grad_enabled": Api(TorchEffect.GRAD_MODE, switch=Parameter(0, "mode")),
+    "torch.compile": Api(TorchEffect.COMPILE_WITH_BACKEND, switch=Parameter(None, "backend")),
     "torch._dynamo.optimize": Api(Effect.OPAQUE),
 }
 
@@ -156,19 +197,21 @@ READS: Table = {
     **each(
         _OPS,
         "nonzero argwhere masked_select unique unique_consecutive bincount",
-        Api(Effect.READ_SHAPE, switch=Parameter(None)),
+        Api(TorchEffect.READ_SHAPE, switch=Parameter(None)),
     ),
     # With the switch given, the shape is known and these are plain ops.
-    "torch.where": Api(Effect.READ_SHAPE, switch=Parameter(1, "input")),
-    f"{_FUNCTIONAL}.one_hot": Api(Effect.READ_SHAPE, switch=Parameter(1, "num_classes")),
+    "torch.where": Api(TorchEffect.READ_SHAPE, switch=Parameter(1, "input")),
+    f"{_FUNCTIONAL}.one_hot": Api(TorchEffect.READ_SHAPE, switch=Parameter(1, "num_classes")),
     **each(
         _OPS,
         "repeat_interleave",
-        Api(Effect.READ_SHAPE, subject=Parameter(1, "repeats")),
+        Api(TorchEffect.READ_SHAPE, subject=Parameter(1, "repeats")),
     ),
     # These fall back to the host, at least on XLA's CPU device.
-    **each(_OPS, "inverse isin median multinomial logspace", Api(Effect.COMPUTE, Trait.MAY_READ)),
-    "torch.fft.*": Api(Effect.COMPUTE, Trait.HEAVY | Trait.MAY_READ),
+    **each(
+        _OPS, "inverse isin median multinomial logspace", Api(TorchEffect.COMPUTE, Trait.MAY_READ)
+    ),
+    "torch.fft.*": Api(TorchEffect.COMPUTE, Trait.HEAVY | Trait.MAY_READ),
     **each("torch.testing numpy.testing", "*", Api(Effect.SAVE)),
     **each("torch safetensors.torch", "save save_file", Api(Effect.SAVE)),
     "torchvision.utils.save_image": Api(Effect.READ_COPY),
@@ -182,36 +225,36 @@ _STATELESS_LAYERS = """
 _LOSSES = "CrossEntropyLoss NLLLoss MSELoss L1Loss SmoothL1Loss BCELoss BCEWithLogitsLoss KLDivLoss"
 
 NETWORKS: Table = {
-    "torch.nn.*": Api(Effect.NETWORK),
-    **each("torch.nn", _STATELESS_LAYERS, Api(Effect.NETWORK, Trait.HEAVY)),
-    **each("torch.nn", _LOSSES, Api(Effect.NETWORK, Trait.REDUCES)),
+    "torch.nn.*": Api(TorchEffect.NETWORK),
+    **each("torch.nn", _STATELESS_LAYERS, Api(TorchEffect.NETWORK, Trait.HEAVY)),
+    **each("torch.nn", _LOSSES, Api(TorchEffect.NETWORK, Trait.REDUCES)),
     **each(
         "torch.nn",
         "BatchNorm1d BatchNorm2d BatchNorm3d SyncBatchNorm",
-        Api(Effect.NETWORK, Trait.STATEFUL),
+        Api(TorchEffect.NETWORK, Trait.STATEFUL),
     ),
-    "torch.nn.EmbeddingBag": Api(Effect.NETWORK, Trait.HEAVY | Trait.MAY_READ),
-    "torch.nn.Sequential": Api(Effect.NETWORK, Trait.OF_LAYERS),
-    **each("torch.nn", "ModuleList ModuleDict ParameterList", Api(Effect.NETWORK_LIST)),
-    **each("torchvision.models", "*", Api(Effect.NETWORK, Trait.HEAVY | Trait.STATEFUL)),
-    "timm.create_model": Api(Effect.NETWORK, Trait.HEAVY | Trait.STATEFUL),
+    "torch.nn.EmbeddingBag": Api(TorchEffect.NETWORK, Trait.HEAVY | Trait.MAY_READ),
+    "torch.nn.Sequential": Api(TorchEffect.NETWORK, Trait.OF_LAYERS),
+    **each("torch.nn", "ModuleList ModuleDict ParameterList", Api(TorchEffect.NETWORK_LIST)),
+    **each("torchvision.models", "*", Api(TorchEffect.NETWORK, Trait.HEAVY | Trait.STATEFUL)),
+    "timm.create_model": Api(TorchEffect.NETWORK, Trait.HEAVY | Trait.STATEFUL),
     **each(
         "torch.nn torch.nn.parallel",
         "DataParallel DistributedDataParallel",
-        Api(Effect.WRAP_NETWORK),
+        Api(TorchEffect.WRAP_NETWORK),
     ),
-    **each("nki neuronxcc.nki triton", "jit", Api(Effect.KERNEL)),
+    **each("nki neuronxcc.nki triton", "jit", Api(TorchEffect.KERNEL)),
     # Its kernels write into their arguments.
-    "torch_neuronx.nki_jit": Api(Effect.KERNEL, Trait.STATEFUL),
-    "peft.get_peft_model": Api(Effect.WRAP_NETWORK),
-    f"{NETWORK}.train": Api(Effect.TRAINING_MODE, switch=Parameter(1, "mode"), value=True),
-    f"{NETWORK}.eval": Api(Effect.TRAINING_MODE, value=False),
-    **each(NETWORK, "parameters buffers", Api(Effect.PARAMETERS)),
-    **each(NETWORK, "named_parameters named_buffers", Api(Effect.PARAMETERS, Trait.NAMED)),
-    f"{NETWORK}.state_dict": Api(Effect.PARAMETERS, Trait.AS_DICT),
+    "torch_neuronx.nki_jit": Api(TorchEffect.KERNEL, Trait.STATEFUL),
+    "peft.get_peft_model": Api(TorchEffect.WRAP_NETWORK),
+    f"{NETWORK}.train": Api(TorchEffect.TRAINING_MODE, switch=Parameter(1, "mode"), value=True),
+    f"{NETWORK}.eval": Api(TorchEffect.TRAINING_MODE, value=False),
+    **each(NETWORK, "parameters buffers", Api(TorchEffect.PARAMETERS)),
+    **each(NETWORK, "named_parameters named_buffers", Api(TorchEffect.PARAMETERS, Trait.NAMED)),
+    f"{NETWORK}.state_dict": Api(TorchEffect.PARAMETERS, Trait.AS_DICT),
     **each(NETWORK, "children modules", Api(Effect.CHILDREN)),
     **each(NETWORK, "named_children named_modules", Api(Effect.CHILDREN, Trait.NAMED)),
-    **each(NETWORK, "register_buffer register_parameter add_module", Api(Effect.REGISTER)),
+    **each(NETWORK, "register_buffer register_parameter add_module", Api(TorchEffect.REGISTER)),
     **each(NETWORK, "float half bfloat16 double requires_grad_ apply", Api(Effect.SAME)),
     **each(NETWORK, "__init__ tie_weights", Api(Effect.METADATA)),
     **each(
@@ -221,33 +264,33 @@ NETWORKS: Table = {
     ),
     f"{NETWORK}.load_state_dict": Api(Effect.METADATA, Trait.MAY_TRACE),
     f"{NETWORK}.register_forward_pre_hook": Api(
-        Effect.HOOK, subject=Parameter(1, "hook"), value=True
+        TorchEffect.HOOK, subject=Parameter(1, "hook"), value=True
     ),
-    f"{NETWORK}.register_forward_hook": Api(Effect.HOOK, subject=Parameter(1, "hook")),
+    f"{NETWORK}.register_forward_hook": Api(TorchEffect.HOOK, subject=Parameter(1, "hook")),
     f"{NETWORK}.device": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.GIVES_DEVICE),
     **each(NETWORK, "config training dtype", Api(Effect.METADATA, Trait.ATTRIBUTE)),
-    f"{NETWORK}.generate": Api(Effect.GENERATE),
+    f"{NETWORK}.generate": Api(TorchEffect.GENERATE),
     f"{NETWORK}.save_pretrained": Api(Effect.OPAQUE),
     "torch.nn.init.*": Api(Effect.METADATA, Trait.MAY_TRACE),
-    "?.clip_grad_norm_": Api(Effect.CLIP_GRADIENTS),
+    "?.clip_grad_norm_": Api(TorchEffect.CLIP_GRADIENTS),
     **each("torch.utils._pytree", "tree_map tree_map_only", Api(Effect.MAP_LEAVES)),
-    "torch.nn.utils.*": Api(Effect.COMPUTE),
+    "torch.nn.utils.*": Api(TorchEffect.COMPUTE),
     **each(
         "torch.nn.utils",
         "clip_grad_norm_ clip_grad_value_",
-        Api(Effect.CLIP_GRADIENTS, switch=Parameter(3, "error_if_nonfinite")),
+        Api(TorchEffect.CLIP_GRADIENTS, switch=Parameter(3, "error_if_nonfinite")),
     ),
-    "torch.optim.*": Api(Effect.OPTIMIZER),
+    "torch.optim.*": Api(TorchEffect.OPTIMIZER),
     "torch.optim.lr_scheduler.*": Api(Effect.METADATA),
-    **each(f"{OPTIMIZER} ?optimizer", "step", Api(Effect.UPDATE_WEIGHTS)),
+    **each(f"{OPTIMIZER} ?optimizer", "step", Api(TorchEffect.UPDATE_WEIGHTS)),
     **each(f"{OPTIMIZER} ?optimizer", "*", Api(Effect.DATA)),
     f"{OPTIMIZER}.load_state_dict": Api(Effect.METADATA, Trait.MAY_TRACE),
-    f"{OPTIMIZER}.__init__": Api(Effect.REGISTER, value=PARAMETERS_KEY),
-    f"{OPTIMIZER}.param_groups": Api(Effect.PARAMETER_GROUPS, Trait.ATTRIBUTE),
+    f"{OPTIMIZER}.__init__": Api(TorchEffect.REGISTER, value=PARAMETERS_KEY),
+    f"{OPTIMIZER}.param_groups": Api(TorchEffect.PARAMETER_GROUPS, Trait.ATTRIBUTE),
     f"{OPTIMIZER}.state": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.GIVES_ANYTHING),
     **each("torch.amp torch.cuda.amp", "GradScaler", Api(Effect.MAKE, value="?scaler")),
     "?scaler.scale": Api(Effect.SAME, subject=Parameter(1)),
-    "?scaler.step": Api(Effect.OPTIMIZER_STEP, subject=Parameter(1)),
+    "?scaler.step": Api(TorchEffect.OPTIMIZER_STEP, subject=Parameter(1)),
     "?scaler.*": Api(Effect.METADATA, Trait.MAY_TRACE),
 }
 
@@ -277,9 +320,25 @@ HOST: Table = {
     "torch.distributed.get_rank": Api(Effect.RANK),
     **each("torch.distributed", "get_world_size is_initialized is_available", Api(Effect.DATA)),
     **each("torch.distributed", "init_process_group new_group", Api(Effect.DATA)),
-    "torch.distributed.all_reduce": Api(Effect.COMPUTE, Trait.IN_PLACE),
+    "torch.distributed.all_reduce": Api(TorchEffect.COMPUTE, Trait.IN_PLACE | Trait.COLLECTIVE),
+    **each(
+        "torch.distributed",
+        "all_gather all_gather_into_tensor all_to_all all_to_all_single barrier broadcast reduce "
+        "reduce_scatter reduce_scatter_tensor",
+        Api(Effect.OPAQUE, Trait.COLLECTIVE),
+    ),
     "torch.utils.data.DataLoader": Api(Effect.HOST_LOADER),
     **each("torch.profiler torch.autograd.profiler", "*", Api(Effect.PROFILER_SPAN)),
 }
 
 TABLE: Table = {**TENSORS, **READS, **NETWORKS, **HOST}
+
+CATALOG = Catalog(
+    TABLE,
+    {
+        "torch.utils.benchmark.Timer": Sketch(python.TIMEIT, "BenchmarkTimer"),
+        **sketched(python.LAUNCHERS, "torch.multiprocessing", "spawn"),
+        **sketched(python.LAUNCHERS, "torch.utils.checkpoint", "checkpoint"),
+    },
+    always_modelled=frozenset({LIBRARY.package}),
+)

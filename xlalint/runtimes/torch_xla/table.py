@@ -5,19 +5,22 @@ The effects were measured on 2.9.0; `tests/oracle/test_models.py` measures them 
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
+from xlalint.models.catalog import Catalog
+from xlalint.runtimes.torch.table import TENSOR, TorchEffect
+
+
+class XlaEffect(Enum):
+    """What only torch_xla's calls do. Each has its handler in `handlers.py`."""
+
+    STEP_CLOSURE = auto()
+    COMPILE = auto()  # a barrier before and after a function or a block
+    EAGER_MODE = auto()
+
 
 PACKAGE = "torch_xla"
-DEVICE_TYPE = "xla"
-FIRST_DEVICE = "xla:0"
-COMPILER_BACKENDS = frozenset({"openxla", "openxla_eval", "torchxla_trace_once"})
-LOADER_BATCHING = "batches_per_execution"
-CLOSURE_ARGUMENTS = Parameter(1, "args")
-# A function that calls one of these, under no test for XLA, is written for an XLA device.
-TELLTALES = frozenset(
-    {"mark_step", "sync", "optimizer_step", "wait_device_ops", "add_step_closure"}
-    | {"master_print", "mesh_reduce", "rendezvous"}
-)
 
 _TOP = "torch_xla torch_xla.torch_xla"
 _XM = "torch_xla.core.xla_model"
@@ -27,8 +30,16 @@ _PL = "torch_xla.distributed.parallel_loader"
 _XS = "torch_xla.distributed.spmd torch_xla.distributed.spmd.xla_sharding"
 _OLD_XS = "torch_xla.experimental.xla_sharding"
 _C = "torch_xla._XLAC"
+_LOADER = Api(Effect.DEVICE_LOADER, switch=Parameter(None, "batches_per_execution"))
+_COLLECTIVE = Api(TorchEffect.COMPUTE, Trait.COLLECTIVE)
 
 TABLE: Table = {
+    f"{TENSOR}.is_xla": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.TELLS_IF_ON_DEVICE),
+    "torch.compile": Api(
+        TorchEffect.COMPILE_WITH_BACKEND,
+        switch=Parameter(None, "backend"),
+        value="openxla openxla_eval torchxla_trace_once",
+    ),
     **each(_TOP, "device", Api(Effect.DEVICE)),
     **each(f"{_XM} {_XR}", "xla_device", Api(Effect.DEVICE)),
     **each(_TOP, "devices", Api(Effect.DEVICES)),
@@ -40,29 +51,34 @@ TABLE: Table = {
     f"{_C}._xla_wait_device_ops": Api(Effect.WAIT),
     f"{_XM}.unlazy": Api(Effect.LAUNCH, Trait.DISPATCHES),
     f"{_C}._xla_sync_multi": Api(Effect.LAUNCH, switch=Parameter(2, "wait"), value=True),
-    f"{_XM}.rendezvous": Api(Effect.RENDEZVOUS),
-    f"{_XM}.mesh_reduce": Api(Effect.RENDEZVOUS),
+    f"{_XM}.rendezvous": Api(Effect.RENDEZVOUS, Trait.COLLECTIVE),
+    f"{_XM}.mesh_reduce": Api(Effect.RENDEZVOUS, Trait.COLLECTIVE),
     f"{_XM}.optimizer_step": Api(
-        Effect.OPTIMIZER_STEP, subject=Parameter(0, "optimizer"), switch=Parameter(1, "barrier")
+        TorchEffect.OPTIMIZER_STEP,
+        Trait.COLLECTIVE,
+        subject=Parameter(0, "optimizer"),
+        switch=Parameter(1, "barrier"),
     ),
     f"{_XM}.add_step_closure": Api(
-        Effect.STEP_CLOSURE, subject=Parameter(0, "closure"), switch=Parameter(2, "run_async")
+        XlaEffect.STEP_CLOSURE, subject=Parameter(0, "closure"), switch=Parameter(2, "run_async")
     ),
     **each(
         f"{_TOP} torch_xla.experimental",
         "step compile",
-        Api(Effect.COMPILE, subject=Parameter(0, "f")),
+        Api(XlaEffect.COMPILE, subject=Parameter(0, "f")),
     ),
     **each(
-        "torch_xla.experimental torch_xla.experimental.eager", "eager_mode", Api(Effect.EAGER_MODE)
+        "torch_xla.experimental torch_xla.experimental.eager",
+        "eager_mode",
+        Api(XlaEffect.EAGER_MODE),
     ),
-    f"{_XP}.StepTrace": Api(Effect.PROFILER_SPAN, Trait.MARKS_STEP),
-    **each(_XP, "Trace trace_me", Api(Effect.PROFILER_SPAN)),
+    f"{_XP}.StepTrace": Api(Effect.PROFILER_SPAN, Trait.NAMES_OPS | Trait.MARKS_STEP),
+    **each(_XP, "Trace trace_me", Api(Effect.PROFILER_SPAN, Trait.NAMES_OPS)),
     **each(f"{_XP} torch_xla.debug.metrics {_C}", "*", Api(Effect.OBSERVE)),
     f"{_XM}.get_memory_info": Api(Effect.OBSERVE),
-    f"{_PL}.MpDeviceLoader": Api(Effect.DEVICE_LOADER),
+    f"{_PL}.MpDeviceLoader": _LOADER,
     f"{_PL}.ParallelLoader": Api(Effect.MAKE, value=f"{_PL}.ParallelLoader"),
-    **each(f"{_PL}.ParallelLoader ?", "per_device_loader", Api(Effect.DEVICE_LOADER)),
+    **each(f"{_PL}.ParallelLoader ?", "per_device_loader", _LOADER),
     f"{_PL}.ParallelLoader.close": Api(Effect.DATA),
     "torch_xla.utils.utils.SampleGenerator": Api(Effect.HOST_LOADER),
     f"{_XM}.send_cpu_data_to_device": Api(Effect.UPLOAD),
@@ -71,28 +87,29 @@ TABLE: Table = {
     "torch_xla.utils.serialization.save": Api(Effect.SAVE),
     f"{_XM}._maybe_convert_to_cpu": Api(Effect.SAVE),
     f"{_XM}.all_reduce": Api(
-        Effect.COMPUTE, Trait.IN_PLACE_ON_LISTS, subject=Parameter(1, "inputs")
+        TorchEffect.COMPUTE,
+        Trait.IN_PLACE_ON_LISTS | Trait.COLLECTIVE,
+        subject=Parameter(1, "inputs"),
     ),
-    **each(_XM, "all_gather reduce_scatter all_to_all", Api(Effect.COMPUTE)),
-    **each(_XM, "collective_permute", Api(Effect.COMPUTE)),
-    **each("torch_xla.core.functions", "all_reduce all_gather", Api(Effect.COMPUTE)),
-    "torch_xla.experimental.custom_kernel.*": Api(Effect.COMPUTE, Trait.HEAVY),
-    "torch_xla.experimental.scan.scan": Api(Effect.COMPUTE, Trait.HEAVY),
-    "torch_xla.experimental.scan_layers.scan_layers": Api(Effect.COMPUTE, Trait.HEAVY),
-    f"{_XM}.reduce_gradients": Api(Effect.CLIP_GRADIENTS),
+    **each(_XM, "all_gather reduce_scatter all_to_all collective_permute", _COLLECTIVE),
+    **each("torch_xla.core.functions", "all_reduce all_gather", _COLLECTIVE),
+    "torch_xla.experimental.custom_kernel.*": Api(TorchEffect.COMPUTE, Trait.HEAVY),
+    "torch_xla.experimental.scan.scan": Api(TorchEffect.COMPUTE, Trait.HEAVY),
+    "torch_xla.experimental.scan_layers.scan_layers": Api(TorchEffect.COMPUTE, Trait.HEAVY),
+    f"{_XM}.reduce_gradients": Api(TorchEffect.CLIP_GRADIENTS, Trait.COLLECTIVE),
     f"{_XM}.optimization_barrier_": Api(Effect.METADATA),
     **each(f"{_XS} {_OLD_XS}", "mark_sharding clear_sharding", Api(Effect.SAME, Trait.MAY_TRACE)),
     **each(f"{_XS} {_OLD_XS}", "Mesh HybridMesh ShardingSpec", Api(Effect.DATA)),
     **each(_XS, "set_global_mesh get_global_mesh get_1d_mesh", Api(Effect.DATA)),
     "torch_xla.distributed.fsdp.XlaFullyShardedDataParallel": Api(
-        Effect.WRAP_NETWORK, Trait.TO_DEVICE | Trait.MARKS_STEP
+        TorchEffect.WRAP_NETWORK, Trait.TO_DEVICE | Trait.MARKS_STEP
     ),
     "torch_xla.experimental.spmd_fully_sharded_data_parallel.SpmdFullyShardedDataParallel": Api(
-        Effect.WRAP_NETWORK, Trait.TO_DEVICE
+        TorchEffect.WRAP_NETWORK, Trait.TO_DEVICE
     ),
-    "torch_xla.distributed.fsdp.checkpoint_module": Api(Effect.WRAP_NETWORK),
-    "torch_xla.distributed.xla_multiprocessing.MpModelWrapper": Api(Effect.WRAP_NETWORK),
-    "torch_xla.amp.syncfree.*": Api(Effect.OPTIMIZER),
+    "torch_xla.distributed.fsdp.checkpoint_module": Api(TorchEffect.WRAP_NETWORK),
+    "torch_xla.distributed.xla_multiprocessing.MpModelWrapper": Api(TorchEffect.WRAP_NETWORK),
+    "torch_xla.amp.syncfree.*": Api(TorchEffect.OPTIMIZER),
     "torch_xla.amp.GradScaler": Api(Effect.MAKE, value="?scaler"),
     "torch_xla.amp.autocast": Api(Effect.DATA),
     **each(_XM, "is_master_ordinal get_ordinal get_local_ordinal", Api(Effect.RANK)),
@@ -112,3 +129,5 @@ TABLE: Table = {
         "torch_xla.test.test_utils", "now get_summary_writer close_summary_writer", Api(Effect.DATA)
     ),
 }
+
+CATALOG = Catalog(TABLE, always_modelled=frozenset({PACKAGE}))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from xlalint.project.imports import Resolver
 from xlalint.project.layout import Layout, Layouts
+from xlalint.runtimes import all_models
 from xlalint.source.parse import parse_ast
 from xlalint.source.text import Source, SourceError, read_source
 
@@ -40,7 +41,7 @@ class Sources:
 
     def _make_resolver(self, layout: Layout) -> Resolver:
         # A replay runs a library's own source, whatever model the analysis has for it.
-        return Resolver(layout, self._text, prefers_models=False)
+        return Resolver(layout, self._text, all_models(), prefers_models=False)
 
     def _text(self, path: Path) -> str:
         try:

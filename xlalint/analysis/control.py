@@ -1,0 +1,78 @@
+"""What leads to a piece of code: calls, conditions, kinds of loop and enclosing regions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
+from typing import NamedTuple
+
+from xlalint.source.tree import Site
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One activation. `implicit` calls are made by a library, and `site` is the user's call."""
+
+    site: Site
+    name: str
+    implicit: bool = False
+    function: object = None
+    decorates: object = None  # on the way into a decorator's wrapper; `site` is the decorator
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Made by the analysis itself, to look at a function that nothing calls."""
+        return type(self.site.node).__name__ == "FunctionDef"
+
+
+class LoopKind(Enum):
+    """What a loop goes over."""
+
+    COUNT = auto()  # a range, or a `while`
+    DATA = auto()
+    DEVICE_LOADER = auto()
+    STRUCTURE = auto()  # layers, parameters or the entries of a dict: the parts of one step
+    SWEEP = auto()  # a written-out list of settings
+    UNKNOWN = auto()
+
+
+class DependsOn(Enum):
+    """Of a value or a condition that is not known."""
+
+    OTHER = auto()
+    STEP = auto()
+    RANK = auto()
+    RANK_AND_OTHER = auto()
+    RANK_AND_STEP = auto()
+
+    def __and__(self, other: DependsOn) -> DependsOn:
+        """Of a condition that is made of two."""
+        low, high = sorted((self, other), key=lambda kind: kind.value)
+        if high.value < DependsOn.RANK.value or low is high:
+            return high
+        on_step = low is DependsOn.STEP or high is DependsOn.RANK_AND_STEP
+        return DependsOn.RANK_AND_STEP if on_step else DependsOn.RANK_AND_OTHER
+
+
+def widest(kinds: Iterable[DependsOn]) -> DependsOn:
+    return max(kinds, key=lambda kind: kind.value, default=DependsOn.OTHER)
+
+
+class Guard(NamedTuple):
+    """An undecided condition that must hold, or fail, for a place to be reached."""
+
+    site: Site
+    depends_on: DependsOn
+    passed: bool = True
+    is_setting: bool = False
+
+
+class Inside(Flag):
+    NOTHING = 0
+    NETWORK = auto()  # a forward pass
+    CLOSURE = auto()  # a step closure
+    OTHER_THREAD = auto()
+    COMPILED = auto()  # a region that is launched as one graph
+    SPAN = auto()  # of a profiler, which a barrier would end
+    COMPILER = auto()  # code that one rewrites by rules of its own, so nothing in it is reported

@@ -1,0 +1,282 @@
+"""Every guess from a name that a person chose. One that holds leaves a note for `--verbose`.
+
+Most are made only where a name could not be resolved. A timer's own words always count.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from xlalint.models.runtime import Runtime
+
+
+class Guesser(Protocol):
+    """Whoever asks, which knows the runtime, and the line that the note belongs on."""
+
+    @property
+    def runtime(self) -> Runtime: ...
+
+    def note(self, text: str, /) -> None: ...
+
+
+class _Guess(NamedTuple):
+    pattern: re.Pattern[str]
+    conclusion: str
+
+
+def _guess(pattern: str, conclusion: str) -> _Guess:
+    return _Guess(re.compile(pattern, re.IGNORECASE), conclusion)
+
+
+def _holds(guesser: Guesser, guess: _Guess, names: Iterable[str]) -> bool:
+    for name in names:
+        if match := _search(guess.pattern.search, name):
+            shown = match[0] if " " in name else name
+            guesser.note(f"guessed: `{shown}` {guess.conclusion}")
+            return True
+    return False
+
+
+@functools.lru_cache(16384)
+def _search(search: Callable[[str], re.Match[str] | None], name: str) -> re.Match[str] | None:
+    return search(name)
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|1st")
+
+
+def words(text: str) -> str:
+    """`traceStart_ms` gives `trace start ms`."""
+    return " ".join(_WORD.findall(text)).lower()
+
+
+# Devices. A runtime's own words are tried first, so these lists may hold them too.
+
+_DEVICE = r"^({})(:\d*)?\Z"
+_FLAG = (
+    r"^_*((use|using|is|on|has|have|with|enable|run_on|running_on)_?)?((py)?torch_)?({})s?"
+    r"(_?(available|avail|enabled|found|imported|installed|device|flag|tensor|mode|(num_)?cores))?\Z"
+)
+_OTHER_DEVICE = _guess(
+    _DEVICE.format("cpu|cuda|gpu|mps|xpu|npu|hpu|mlu|tpu|xla|meta|multi_gpu|deepspeed"),
+    "names another device",
+)
+_OTHER_FLAG = _guess(
+    _FLAG.format("cpu|cuda|gpu|mps|tpu|xla|deepspeed|sagemaker_mp"),
+    "is a flag for another device, and false",
+)
+_DEVICE_SETTING = _guess(
+    r"^(device(_type|_name)?|accelerator|backend|platform|hardware)\Z",
+    "is only a default, which this run overrides",
+)
+
+
+class _OwnDevice(NamedTuple):
+    name: _Guess
+    flag: _Guess
+    installed: _Guess
+
+
+@functools.cache
+def _own(runtime: Runtime) -> _OwnDevice:
+    device = runtime.device
+    installed = (
+        rf"\b(has (torch )?{device.type_name}|({device.flag_words}) (available|installed))\b"
+    )
+    return _OwnDevice(
+        _guess(_DEVICE.format(device.words), f"names the {device.title} device"),
+        _guess(_FLAG.format(device.flag_words), f"is a flag for {device.title}, and true"),
+        _guess(installed, f"says that {device.title} is installed, and not that it is in use"),
+    )
+
+
+def is_this_device(guesser: Guesser, text: str) -> bool | None:
+    """Of a setting's value, such as `"tpu"`. None if it is not the name of any device."""
+    if _holds(guesser, _own(guesser.runtime).name, [text]):
+        return True
+    return False if _holds(guesser, _OTHER_DEVICE, [text]) else None
+
+
+def is_device_flag(guesser: Guesser, *names: str) -> bool:
+    """`use_tpu`, `is_xla_available` and the like."""
+    return _holds(guesser, _own(guesser.runtime).flag, names)
+
+
+def flag_value(guesser: Guesser, *names: str) -> bool | None:
+    """What a flag of this name is in a run on the device. None if its name does not say."""
+    if is_device_flag(guesser, *names):
+        return True
+    return False if _holds(guesser, _OTHER_FLAG, names) else None
+
+
+def is_overridden_default(guesser: Guesser, setting: str, value: object) -> bool:
+    """`cfg.device = "cuda"` or `cfg.use_tpu = False`, in a file that also uses the runtime."""
+    own = _own(guesser.runtime)
+    if value is False:
+        return _holds(guesser, own.flag._replace(conclusion=_DEVICE_SETTING.conclusion), [setting])
+    if not isinstance(value, str) or own.name.pattern.search(value):
+        return False
+    return bool(_OTHER_DEVICE.pattern.search(value)) and _holds(guesser, _DEVICE_SETTING, [setting])
+
+
+def says_installed(guesser: Guesser, words: str) -> bool:
+    """A barrier under such a test belongs to code that runs on any device."""
+    return _holds(guesser, _own(guesser.runtime).installed, [words])
+
+
+# What an unresolved thing is.
+
+_RANK = _guess(
+    r"master|ordinal|(?<![a-z])rank(?![a-z])|main_process|process_(index|zero)|global_zero|is_root",
+    "differs from rank to rank",
+)
+_DTYPE = _guess("type", "is a dtype, and no device")
+_LOADER = _guess(r"loader|(^|_)dl$", "is a data loader")
+_BATCHES = _guess(
+    r"load|data|batch|iter|stream|\b(dl|ds|train|val|valid|test|eval)\b",
+    "may be a loader that makes barriers",
+)
+_NETWORK = _guess(
+    r"(^|_)(model|module|\w*net|network|encoder|decoder|layer|backbone|classifier|generator|"
+    r"discriminator|criterion|loss|loss_(fn|func|fct|function)|forward|transformer|vae)\d*$",
+    "is a network",
+)
+_COMPUTATION = _guess(
+    r"(^|_)(accuracy|loss|iou|dice|psnr|ssim|entropy|similarity|softmax|mixup|attention|"
+    r"clip_grad_norm)_?$",
+    "only computes",
+)
+_BOOKKEEPING = _guess(
+    r"^(?-i:(get|is|has|num)_\w+|update|reset|add|set_epoch)\Z", "neither launches nor waits"
+)
+# Each kind is a prefix in the tables, under which its methods are listed.
+_KINDS = {
+    "?optimizer": _guess(r"(^|_)(optimi[sz]er|optim|opt)(\d*$|_[a-z]$)", "is an optimizer"),
+    "?scaler": _guess(r"(^|_)scaler$", "is a gradient scaler"),
+    "?logger": _guess(r"(^|_)(logger|log|logging)$", "is a logger"),
+    "?helper": _guess(
+        r"(^|_)(scheduler|sched|tokenizer|p?bar|progress|tracker|sampler|writer)$",
+        "leaves the device alone",
+    ),
+}
+SET_UP_METHODS = ("setUpClass", "setUp", "setup_class", "setup_method")  # in their order
+_SET_UP = _guess(rf"^(?-i:{'|'.join(SET_UP_METHODS)})\Z", "runs before the other methods")
+
+
+def is_rank(guesser: Guesser, *names: str) -> bool:
+    return _holds(guesser, _RANK, names)
+
+
+def is_dtype(guesser: Guesser, *names: str) -> bool:
+    return _holds(guesser, _DTYPE, names)
+
+
+def is_loader(guesser: Guesser, name: str) -> bool:
+    return _holds(guesser, _LOADER, [name])
+
+
+def may_be_batches(guesser: Guesser, words: str) -> bool:
+    return _holds(guesser, _BATCHES, [words])
+
+
+def is_network(guesser: Guesser, *names: str) -> bool:
+    """Called with tensors, it computes: it is no barrier."""
+    return _holds(guesser, _NETWORK, names)
+
+
+def is_computation(guesser: Guesser, name: str) -> bool:
+    """The same, for a function from whatever library."""
+    return _holds(guesser, _COMPUTATION, [name])
+
+
+def is_bookkeeping(guesser: Guesser, name: str) -> bool:
+    """Given only host data, it answers a question or keeps a tally."""
+    return _holds(guesser, _BOOKKEEPING, [name])
+
+
+def kind_of_object(guesser: Guesser, *names: str) -> str:
+    return next((kind for kind, guess in _KINDS.items() if _holds(guesser, guess, names)), "")
+
+
+def is_set_up_method(guesser: Guesser, name: str) -> bool:
+    """As test frameworks have them."""
+    return _holds(guesser, _SET_UP, [name])
+
+
+# Timers, by the `words` of their names and labels.
+
+_NOT_AFTER = r"(?<!after )(?<!post )(?<!without )(?<!excluding )(?<!excl )(?<!no )(?<!after the )"
+_HOST_TIMER = _guess(
+    _NOT_AFTER + r"\b(trace|tracing|compile|compiling|compilation|warm ?up|warming|dispatch|"
+    r"enqueue|lowering|graph (build|building|construction)|timeout|deadline|budget)\b",
+    "says that this timer is for the host, so it is not judged",
+)
+_FIRST_RUN = _guess(
+    _NOT_AFTER + r"\b(first|1st|cold|initial|startup)\b",
+    "says that this timer is meant to include compilation",
+)
+_EXECUTION = _guess(
+    r"\b(exec\w*|sync\w*|wait\w*|barrier|mark step|flush|drain|launch|device|graph|run)\b",
+    "says that this timer is meant for work that was traced before it",
+)
+_WHOLE_RUN = _guess(
+    r"\b(total|whole|overall|epochs?|trained|training|finished|done in|completed?|wall)\b",
+    "says that this timer is a run's total, and no benchmark",
+)
+_FINISHED = _guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
+
+
+def times_the_host(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _HOST_TIMER, words)
+
+
+def times_a_first_run(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _FIRST_RUN, words)
+
+
+def times_execution(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _EXECUTION, words)
+
+
+def times_a_whole_run(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _WHOLE_RUN, words)
+
+
+def says_finished(guesser: Guesser, words: Iterable[str]) -> bool:
+    """Weaker than the last: it only counts for a loop that trains."""
+    return _holds(guesser, _FINISHED, words)
+
+
+# Fixes.
+
+_LOGGING = _guess(
+    r"^(?-i:(master_)?print|debug|info|warning|error|log|write|add_scalars?|"
+    r"set_(description|postfix))\Z",
+    "only logs, so it can wait for a step closure",
+)
+_ABOUT_A_BARRIER = _guess(r"sync|mark.?step|barrier", "makes this comment one about the barrier")
+
+
+def is_logging_call(guesser: Guesser, name: str) -> bool:
+    return _holds(guesser, _LOGGING, [name])
+
+
+def speaks_of_barrier(guesser: Guesser, comment: str) -> bool:
+    return _holds(guesser, _ABOUT_A_BARRIER, [comment])
+
+
+# These two choose the files to parse. They come before any line is known, and leave no note.
+
+
+def gives_only_a_truth(function: str) -> bool:
+    """`is_tpu()` and `has_device()` hand no device to other files."""
+    return function.lstrip("_").startswith(("is_", "has_"))
+
+
+def without_portable_calls(runtime: Runtime, text: str) -> str:
+    """A lone barrier under `if XLA_AVAILABLE:` says nothing of the device that code is on."""
+    flag = runtime.evidence.installed_flag
+    return re.sub(rf"if {flag}:\s*[\w.]+\(\)", "", text) if flag and flag in text else text

@@ -1,1 +1,0 @@
-"""Record today's findings, so that only new ones fail a run."""

@@ -1,0 +1,80 @@
+"""Look in text for the evidence that a runtime's tensors or barriers may start there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from xlalint.models import catalog, guesses
+from xlalint.models.runtime import Runtime
+from xlalint.options import AnalysisOptions
+from xlalint.project.outline import Import
+
+_ANY_DEVICE = re.compile(r"device|\.to\(")
+
+
+def _last_names(dotted: Iterable[str]) -> set[str]:
+    return {name.rpartition(".")[2] for name in dotted}
+
+
+def mentioned(runtime: Runtime, text: str, options: AnalysisOptions) -> bool:
+    """A quick first test, for every file of a project."""
+    evidence = runtime.evidence
+    if evidence.package in text or evidence.names_device(text):
+        return True
+    if evidence.is_assumed(options) and (
+        _ANY_DEVICE.search(text) or any(name in text for name in evidence.frameworks)
+    ):
+        return True
+    return any(word in text for word in _last_names(catalog.declared(options)))
+
+
+class Detector:
+    """Tests for the definitions of one file, by their text and their words."""
+
+    def __init__(self, runtime: Runtime, imports: list[Import], options: AnalysisOptions) -> None:
+        self._runtime = runtime
+        evidence = self._evidence = runtime.evidence
+        self._is_assumed = evidence.is_assumed(options)
+        self._imported = [pair for one in imports for pair in one.names]
+        self._from_runtime = [
+            pair
+            for one in imports
+            if one.module.partition(".")[0] == evidence.package
+            for pair in one.names
+        ]
+        self.aliases = {alias for _, alias in self._from_runtime} - {"*"}
+        in_use = evidence.frameworks if self._is_assumed or self._from_runtime else frozenset()
+        self._device = self._spellings(evidence.device_calls, _last_names(options.devices) | in_use)
+        self._steps = self._spellings(evidence.step_calls, _last_names(catalog.declared(options)))
+
+    def _spellings(self, api: frozenset[str], more: set[str]) -> tuple[set[str], re.Pattern[str]]:
+        """The words that are enough alone, and a pattern for those that need their module."""
+        has_all = ("*", "*") in self._from_runtime
+        alone = more | (api if has_all else api - self._evidence.common_words)
+        alone |= {alias for name, alias in self._imported if name in alone}
+        alone |= {alias for name, alias in self._from_runtime if name in api}
+        modules = "|".join(map(re.escape, {self._evidence.package, *self.aliases}))
+        return alone, re.compile(rf"\b(?:{modules})(?:\.\w+)*\.(?:{'|'.join(api)})\b")
+
+    def _calls(
+        self, spellings: tuple[set[str], re.Pattern[str]], text: str, words: frozenset[str]
+    ) -> bool:
+        alone, qualified = spellings
+        has_module = not words.isdisjoint(self.aliases)
+        return not words.isdisjoint(alone) or (has_module and bool(qualified.search(text)))
+
+    def gives_device(self, text: str, words: frozenset[str]) -> bool:
+        names_device, comparisons = self._evidence.names_device, self._evidence.comparisons
+        return self._calls(self._device, text, words) or (
+            names_device(text) and names_device(comparisons.sub("", text))
+        )
+
+    def works_with_device(self, text: str, words: frozenset[str]) -> bool:
+        if (rest := guesses.without_portable_calls(self._runtime, text)) != text:
+            text, words = rest, frozenset(word for word in words if word in rest)
+        return (
+            self._calls(self._steps, text, words)
+            or (self._is_assumed and bool(_ANY_DEVICE.search(text)))
+            or self._evidence.names_device(text)
+        )

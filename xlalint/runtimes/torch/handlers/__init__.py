@@ -1,0 +1,1 @@
+"""What the calls with a `TorchEffect` do. The analysis imports these, to register them."""

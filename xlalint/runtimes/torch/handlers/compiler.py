@@ -1,0 +1,51 @@
+"""`torch.compile`."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from xlalint.analysis import device
+from xlalint.analysis.control import Inside
+from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.events import May
+from xlalint.analysis.machine import Machine
+from xlalint.analysis.state.values import (
+    NONE,
+    Arguments,
+    Constant,
+    Native,
+    Value,
+    constant,
+    device_tensors,
+)
+from xlalint.runtimes.torch.table import TorchEffect
+
+_HOST_BACKENDS = (None, "inductor", "eager", "aot_eager")
+
+
+@handles(TorchEffect.COMPILE_WITH_BACKEND)
+def _compile_with_backend(m: Machine, call: Invocation) -> Value:
+    backend = call.get(call.api.switch) or NONE
+
+    def compiled(function: Value) -> Value:
+        if isinstance(backend, Constant) and backend.value in _HOST_BACKENDS:
+            return function
+
+        def run(arguments: Arguments, node: cst.CSTNode) -> Value:
+            # Dynamo breaks the graph at a read, by rules of its own.
+            with m.entering(Inside.COMPILER):
+                result = m.call(function, arguments, node)
+            if constant(backend) not in str(call.api.value or "").split():
+                device.unknown_call(m, node, [*arguments, result])
+            else:
+                m.timeline.launch(
+                    m.place(node), device_tensors(*arguments, result), dispatches=False
+                )
+                m.unknown(May.TRACE_OR_LAUNCH, node)
+            return result
+
+        return Native(run, inner=function)
+
+    if function := call.get(call.api.subject):
+        return compiled(function)
+    return Native(lambda arguments, _: compiled(next(iter(arguments), NONE)))

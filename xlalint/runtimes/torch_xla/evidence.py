@@ -1,0 +1,63 @@
+"""What text must hold before an XLA tensor or a barrier can start there."""
+
+from __future__ import annotations
+
+import functools
+import re
+from enum import Enum
+
+from xlalint.models.api import Effect
+from xlalint.models.runtime import Evidence
+from xlalint.runtimes.torch.table import TorchEffect
+from xlalint.runtimes.torch_xla.table import PACKAGE, TABLE, XlaEffect
+
+_IMPORTED = re.compile(r"\b(import +([\w.]+( +as +\w+)? *, *)*|from +)torch_xla\b")
+_NAMED = re.compile(r"""["']xla(?:["':]|_fsdp)|XLA\w*Strategy""")
+_OTHER = r"(?:cuda|mps|xpu|npu|meta)"
+_OWN_CALLS = frozenset(
+    {"mark_step", "sync", "optimizer_step", "wait_device_ops", "add_step_closure"}
+    | {"master_print", "mesh_reduce", "rendezvous"}
+)
+
+
+def _calls_with(*effects: Enum) -> frozenset[str]:
+    names = (name for name, api in TABLE.items() if api.effect in effects)
+    return frozenset(name.rpartition(".")[2] for name in names)
+
+
+@functools.lru_cache(64)
+def _is_imported(text: str) -> bool:
+    return PACKAGE in text and bool(_IMPORTED.search(text))
+
+
+def _names_device(text: str) -> bool:
+    if ("xla" in text or "XLA" in text) and _NAMED.search(text):
+        return True
+    # Only Lightning turns this word into a device.
+    return (("'tpu'" in text or '"tpu"' in text) and "accelerator" in text) or "tpu_cores=" in text
+
+
+EVIDENCE = Evidence(
+    package=PACKAGE,
+    device_calls=(
+        _calls_with(Effect.DEVICE, Effect.DEVICES, Effect.DEVICE_LOADER, TorchEffect.WRAP_NETWORK)
+        | {"DataParallel", "send_cpu_data_to_device"}
+    ),
+    step_calls=_calls_with(Effect.BARRIER, XlaEffect.COMPILE) | _OWN_CALLS,
+    own_calls=_OWN_CALLS,
+    common_words=frozenset(
+        {"device", "devices", "sync", "step", "compile", "wait", "barrier", "DataParallel"}
+    ),
+    frameworks=frozenset(
+        {"Accelerator", "PartialState", "Trainer", "Seq2SeqTrainer", "TrainingArguments", "Fabric"}
+        | {"LightningModule", "Callback", "TrainerCallback", "ignite", "idist"}
+    ),
+    is_imported=_is_imported,
+    names_device=_names_device,
+    comparisons=re.compile(
+        r"""(?:[=!]=|\bin\b[^\n:=]{0,80}?|startswith\()\s*["']xla|["']xla["'] +(?:not +)?in\b"""
+        rf"""|["']{_OTHER}["'],\s*["']xla|["']xla["'],\s*["']{_OTHER}"""
+    ),
+    installed_flag="XLA_AVAILABLE",
+    is_assumed=lambda options: options.assume_xla,
+)
