@@ -148,7 +148,10 @@ def test_what_runs_in_another_process_imports_only_the_standard_library(folder):
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_imports_no_later_stage_and_no_runtime(stage):
     later = [*STAGES[STAGES.index(stage) + 1 :], "session"]
-    barred = ("xlalint.runtimes.", *(f"xlalint.verify.{name}" for name in later))
+    barred = (
+        *(f"xlalint.verify.{name}" for name in later),
+        *(f"xlalint.runtimes.{name}" for name in probe_folders()),
+    )
     assert not [name for name in absolute_imports(VERIFY / stage) if name.startswith(barred)]
 
 

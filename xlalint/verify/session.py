@@ -28,7 +28,7 @@ from xlalint.verify.plan.environment import (
     check_some_runtime_starts,
     find_environment,
 )
-from xlalint.verify.plan.installation import runtime_of, verifiable_runtimes
+from xlalint.verify.plan.installation import verifiable_runtimes
 from xlalint.verify.plan.kinds import kind_of
 from xlalint.verify.plan.notebooks import NotebookScripts
 from xlalint.verify.plan.sources import Sources
@@ -56,9 +56,9 @@ class VerifySession:
         self._replayable = {
             index: finding
             for index, finding in enumerate(findings)
-            if finding._probe and runtime_of(finding) in verifiable_runtimes()
+            if finding._probe and finding._runtime in verifiable_runtimes()
         }
-        runtimes = dict.fromkeys(map(runtime_of, self._replayable.values()))
+        runtimes = dict.fromkeys(finding._runtime for finding in self._replayable.values())
         self._environments = {runtime: find_environment(runtime, request) for runtime in runtimes}
         if not runtimes:
             check_some_runtime_starts(request)
@@ -105,7 +105,7 @@ class VerifySession:
     def _plan_case(self, index: int, entry_points: EntryPoints, scripts: NotebookScripts) -> None:
         """Add the finding to a job, or else say why it cannot be replayed."""
         finding = self._findings[index]
-        environment = self._environments[runtime_of(finding)]
+        environment = self._environments[finding._runtime]
         if (spans := spans_to_probe(finding, self._sources)) is None:
             self._assessments[index] = unreached.no_start()
             return
@@ -176,7 +176,7 @@ class VerifySession:
     def _with_verdict(self, index: int, finding: Finding) -> Finding:
         if (assessment := self._assessments.get(index)) is None:
             return finding
-        environment = self._environments[runtime_of(finding)]
+        environment = self._environments[finding._runtime]
         device = self._cases[index][1].written.device if index in self._cases else None
         versions = dict(environment.interpreter.versions)
         if device and device.kind and device.kind.upper() != device.name:

@@ -13,8 +13,8 @@ from xlalint.verify.probes import protocol
 from xlalint.verify.probes.protocol import (
     Compilation,
     Execution,
+    JournalRecord,
     Observation,
-    Record,
     Sample,
     StepSample,
 )
@@ -86,7 +86,7 @@ class Recording:
         """How many of this host's have a rank."""
         return self.device.local_processes if self.device else 0
 
-    def add(self, process: str, record: Record) -> None:
+    def add(self, process: str, record: JournalRecord) -> None:
         if isinstance(record, Observation):
             if process in self.heartbeats:
                 self.unreported.add(process)

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from xlalint import runtimes
-from xlalint.findings import Finding
 
 
 class Installation(Protocol):
@@ -67,10 +66,6 @@ def verifiable_runtimes() -> Sequence[str]:
     """A probe with no `installation` beside it is a part that other probes share."""
     folders = probe_folders().items()
     return [name for name, probe in folders if probe.with_name("installation.py").is_file()]
-
-
-def runtime_of(finding: Finding) -> str:
-    return verifiable_runtimes()[0]
 
 
 def installation_of(runtime: str) -> Installation:

@@ -32,7 +32,7 @@ def _exists(path: str) -> bool:
     return os.access(path, os.F_OK, follow_symlinks=False)
 
 
-class _Listing:
+class _ScandirResult:
     """What `os.scandir` returns."""
 
     def __init__(self, entries: list[os.DirEntry[Any]]) -> None:
@@ -44,7 +44,7 @@ class _Listing:
     def __next__(self) -> os.DirEntry[Any]:
         return next(self._entries)
 
-    def __enter__(self) -> _Listing:
+    def __enter__(self) -> _ScandirResult:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -244,7 +244,7 @@ class Diversion:
         if _exists(self._written + real):
             with original(self._written + real) as found:
                 entries += [entry for entry in found if not entry.is_dir()]
-        return _Listing(entries)
+        return _ScandirResult(entries)
 
     def _list_names(self, original: Any, path: Any = ".") -> Any:
         if self._changed_folder(path) is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from .protocol import Record, encode
+from .protocol import JournalRecord, encode
 
 
 class Journal:
@@ -14,7 +14,7 @@ class Journal:
         self._pid = -1
         self._descriptor = -1
 
-    def write(self, record: Record) -> None:
+    def write(self, record: JournalRecord) -> None:
         if self._pid != os.getpid():  # a forked process gets a file of its own
             flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
             self._descriptor = os.open(self._folder / str(os.getpid()), flags, 0o600)

@@ -9,7 +9,7 @@ from time import sleep, time
 
 from .interface import DeviceProbe
 from .journal import Journal
-from .protocol import Compilation, DeviceInfo, Execution, Heartbeat, Pod, Record
+from .protocol import Compilation, DeviceInfo, Execution, Heartbeat, JournalRecord, Pod
 
 _POLL_SECONDS = 0.05
 _EXIT_WAIT_SECONDS = 10.0
@@ -37,7 +37,7 @@ class Monitor:
         if was_watching and can_go_on:
             self._start_thread()
 
-    def write(self, record: Record) -> None:
+    def write(self, record: JournalRecord) -> None:
         """Write a record, and follow the graphs that had been launched by then."""
         if not self._has_described and self._device.running:
             self._has_described = True

@@ -21,7 +21,7 @@ def replace_function(module: ModuleType, name: str, replacement: Callable[..., A
     `replacement` gets the original as its first argument.
     """
     original = getattr(module, name)
-    function = _Function(original, replacement)
+    function = _ReplacedFunction(original, replacement)
     for holder in (module, *_HOLDERS):
         if getattr(holder, name, None) is original:
             setattr(holder, name, function)
@@ -31,7 +31,7 @@ def replace_function(module: ModuleType, name: str, replacement: Callable[..., A
     return function
 
 
-class _Function:
+class _ReplacedFunction:
     """Like the built-in function that it replaces, this does not bind to a class that holds it."""
 
     def __init__(self, original: Any, replacement: Callable[..., Any]) -> None:

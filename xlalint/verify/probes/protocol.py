@@ -99,35 +99,35 @@ class Plan:
 
 
 @dataclass
-class Record:
+class JournalRecord:
     pass
 
 
 @dataclass
-class Started(Record):
+class Started(JournalRecord):
     """An interpreter has loaded the probes."""
 
     is_command: bool  # the command itself, and not a process that it started
 
 
 @dataclass
-class Ended(Record):
+class Ended(JournalRecord):
     """The interpreter is exiting, and not because of an exception."""
 
 
 @dataclass
-class ImportFailed(Record):
+class ImportFailed(JournalRecord):
     message: str
 
 
 @dataclass
-class ProbeFailed(Record):
+class ProbeFailed(JournalRecord):
     target: int
     message: str
 
 
 @dataclass
-class Called(Record):
+class Called(JournalRecord):
     """One of the calls that lead to a target has been made."""
 
     target: int
@@ -135,7 +135,7 @@ class Called(Record):
 
 
 @dataclass
-class Touched(Record):
+class Touched(JournalRecord):
     """A real file is about to be changed. `before` is its stamp, or None if it is new."""
 
     path: str
@@ -143,7 +143,7 @@ class Touched(Record):
 
 
 @dataclass
-class DeviceInfo(Record):
+class DeviceInfo(JournalRecord):
     name: str  # such as "TPU"
     kind: str  # such as "TPU v4", if the runtime says
     local_ranks: int
@@ -151,12 +151,12 @@ class DeviceInfo(Record):
 
 
 @dataclass
-class Pod(Record):
+class Pod(JournalRecord):
     """The program runs on other hosts too."""
 
 
 @dataclass
-class Heartbeat(Record):
+class Heartbeat(JournalRecord):
     """The program is alive. `unfinished` counts sampled graphs that are still on the device."""
 
     launched: int
@@ -165,19 +165,19 @@ class Heartbeat(Record):
 
 
 @dataclass
-class Execution(Record):
+class Execution(JournalRecord):
     queued: float
     finished: float
 
 
 @dataclass
-class Compilation(Record):
+class Compilation(JournalRecord):
     began: float
     finished: float
 
 
 @dataclass
-class Observation(Record):
+class Observation(JournalRecord):
     """Something that one rank saw at one target."""
 
     target: int
@@ -271,15 +271,15 @@ class StepSample(Sample):
 _RECORDS: dict[str, Any] = {
     name: kind
     for name, kind in dict(globals()).items()
-    if isinstance(kind, type) and issubclass(kind, Record)
+    if isinstance(kind, type) and issubclass(kind, JournalRecord)
 }
 
 
-def encode(record: Record) -> bytes:
+def encode(record: JournalRecord) -> bytes:
     return json.dumps([type(record).__name__, vars(record)]).encode() + b"\n"
 
 
-def decode(line: bytes) -> Record:
+def decode(line: bytes) -> JournalRecord:
     name, fields = json.loads(line)
-    record: Record = _RECORDS[name](**fields)
+    record: JournalRecord = _RECORDS[name](**fields)
     return record

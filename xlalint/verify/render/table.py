@@ -9,7 +9,7 @@ from xlalint.findings import Finding, Verdict, Verification
 from xlalint.report.terminal import BLUE, BOLD, GREEN, RED, YELLOW, Painter, printable
 from xlalint.source.paths import display_place
 from xlalint.verify.assess.figures import duration, percent, times
-from xlalint.verify.plan.installation import Installation, installation_of, runtime_of
+from xlalint.verify.plan.installation import Installation, installation_of
 from xlalint.verify.plan.kinds import ProbeKind, kind_of
 from xlalint.verify.probes.protocol import TIMER
 
@@ -68,7 +68,7 @@ def cpu_caveats(findings: Iterable[Finding]) -> list[str]:
 
 def _runtime_on_cpu(finding: Finding) -> Installation | None:
     assert finding.verification
-    runtime = installation_of(runtime_of(finding))
+    runtime = installation_of(finding._runtime)
     return runtime if finding.verification.device == runtime.CPU_DEVICE else None
 
 
