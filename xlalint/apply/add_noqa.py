@@ -9,7 +9,7 @@ from pathlib import Path
 from xlalint.apply.draft import Draft
 from xlalint.apply.splice import CannotEdit, apply_edits
 from xlalint.findings import Edit, Finding, Position, Span
-from xlalint.policy.suppressions import Line, Suppressions, read_suppressions
+from xlalint.policy.suppressions import CellRow, Suppressions, read_suppressions
 from xlalint.source.text import Source, SourceError, decode_source
 
 
@@ -39,7 +39,7 @@ def _is_tools_own(finding: Finding) -> bool:
 def _with_comments(path: Path, data: bytes, findings: Sequence[Finding], reason: str) -> bytes:
     source = decode_source(path, data)
     suppressions = read_suppressions(source)
-    codes: dict[Line, set[str]] = {}
+    codes: dict[CellRow, set[str]] = {}
     for finding in findings:
         line = (finding.span.cell, suppressions.comment_row(finding.span))
         codes.setdefault(line, set()).add(finding.code)
@@ -51,7 +51,7 @@ def _with_comments(path: Path, data: bytes, findings: Sequence[Finding], reason:
 
 
 def _comment(
-    source: Source, suppressions: Suppressions, line: Line, codes: str, reason: str
+    source: Source, suppressions: Suppressions, line: CellRow, codes: str, reason: str
 ) -> Edit:
     cell, row = line
 

@@ -15,7 +15,7 @@ from xlalint.policy.settings.selection import NOT_CHECKED
 from xlalint.rule import all_rules, tool_finding
 from xlalint.source.model import Source
 
-Line = tuple[int | None, int]  # a cell, and a row in it
+CellRow = tuple[int | None, int]  # a cell, and a row in it
 
 _DIRECTIVE = re.compile(
     r"""\#\s*(?:
@@ -54,9 +54,9 @@ class Suppressions:
     """All the directives of one file."""
 
     whole_file: list[Suppression] = field(default_factory=list)
-    by_line: dict[Line, list[Suppression]] = field(default_factory=dict)
+    by_line: dict[CellRow, list[Suppression]] = field(default_factory=dict)
     # Lines that end inside a string or in a backslash, and the row that takes their comment.
-    continued: dict[Line, int] = field(default_factory=dict)
+    continued: dict[CellRow, int] = field(default_factory=dict)
 
     def comment_row(self, span: Span) -> int:
         """The row on which a comment suppresses a finding at this span."""
@@ -87,7 +87,7 @@ def read_suppressions(source: Source) -> Suppressions:
     return found
 
 
-def _line(source: Source, row: int) -> Line:
+def _line(source: Source, row: int) -> CellRow:
     span = source.span(Position(row, 1), Position(row, 1))
     return span.cell, span.start.row
 

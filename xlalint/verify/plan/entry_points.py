@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xlalint.findings import Finding
+from xlalint.source.import_statements import all_import_items
 from xlalint.source.paths import display_path
 from xlalint.source.text import is_notebook
 from xlalint.verify.plan.notebooks import NotebookScripts
-from xlalint.verify.plan.reach import ReachableCode, imported_names
+from xlalint.verify.plan.reach import ReachableCode
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.plan.targets import place_of
 from xlalint.verify.probes.locate import FUNCTIONS, ancestry
@@ -73,8 +74,8 @@ class EntryPoints:
 
     def _imports_its_package(self, script: Path, root: Path) -> bool:
         package = script.relative_to(root).parts[0]
-        imported = imported_names(self._sources.tree(script))
-        return any(level or name.partition(".")[0] == package for name, level in imported)
+        imported = all_import_items(self._sources.tree(script))
+        return any(item.level or item.package == package for item in imported)
 
     def _imported_as(self, path: Path) -> tuple[Path, str]:
         """The folder that goes on `sys.path`, and the module's name."""

@@ -9,6 +9,7 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
+from xlalint.source.import_statements import all_import_items
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.probes.locate import FUNCTIONS, ancestry, is_main_guard
 from xlalint.verify.probes.protocol import AstSpan
@@ -49,9 +50,9 @@ class ReachableCode:
     def _imports(self, path: Path) -> Iterator[Path]:
         # `sys.path` has the script's folder, and often the working folder too.
         origins = dict.fromkeys((path, self._script, Path.cwd() / "__main__.py"))
-        for name, level in imported_names(self._sources.tree(path)):
-            for origin in (path,) if level else origins:
-                yield from self._sources.resolver(origin).files_run(origin, name, level)
+        for item in all_import_items(self._sources.tree(path)):
+            for origin in (path,) if item.level else origins:
+                yield from self._sources.resolver(origin).files_run(origin, item.dotted, item.level)
 
     def _mentioned_names(self) -> set[str]:
         """From the code that runs at once, through the definitions that it names."""
@@ -77,16 +78,6 @@ class ReachableCode:
                         tests = [known for known in definitions if "test" in known.lower()]
                         waiting += map(ast.Name, tests)
         return names
-
-
-def imported_names(tree: ast.Module) -> Iterator[tuple[str, int]]:
-    """Each dotted name, and how many dots stand before it."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from ((alias.name, 0) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            prefix = f"{node.module}." if node.module else ""
-            yield from ((prefix + alias.name, node.level) for alias in node.names)
 
 
 def _name_in(node: ast.AST) -> str | None:

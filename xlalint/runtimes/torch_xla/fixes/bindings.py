@@ -17,6 +17,7 @@ from xlalint.runtimes.torch_xla.fixes.imports import (
     real_target,
     xla_imports,
 )
+from xlalint.source.import_statements import import_items
 
 _ALWAYS_THERE = frozenset({torch.LIBRARY.package, torch_xla.PACKAGE, *sys.stdlib_module_names})
 
@@ -56,11 +57,7 @@ def _is_only_binding(document: Document, imported: ImportedName, at: ast.stmt) -
 def _cannot_fail(document: Document, block: list[ast.stmt]) -> bool:
     """On a machine that has torch_xla."""
     for node in (node for statement in block for node in ast.walk(statement)):
-        if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
-        else:
-            modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
-        if any(module.partition(".")[0] not in _ALWAYS_THERE for module in modules):
+        if any(item.package not in _ALWAYS_THERE for item in import_items(node)):
             return False
         is_foreign_call = isinstance(node, ast.Call) and not real_target(document, node.func)
         if isinstance(node, ast.Raise) or (is_foreign_call and callee_name(node) != "print"):

@@ -10,6 +10,7 @@ from xlalint.fix.document import Document, once_per_document
 from xlalint.models.runtime import ApiStyle
 from xlalint.runtimes.torch_xla import wording
 from xlalint.runtimes.torch_xla.table import PACKAGE
+from xlalint.source.import_statements import import_items
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,14 @@ class ImportedName:
 
 @once_per_document
 def xla_imports(document: Document) -> list[ImportedName]:
-    found = [each for node in document.nodes for each in _imports_in(node)]
-    return sorted(
-        (each for each in found if each.target.partition(".")[0] == PACKAGE),
-        key=lambda each: each.statement.lineno,
+    found = (
+        ImportedName(item.name, item.target, node)
+        for node in document.nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for item in import_items(node)
+        if item.package == PACKAGE and item.name != "*"
     )
+    return sorted(found, key=lambda each: each.statement.lineno)
 
 
 @once_per_document
@@ -35,22 +39,6 @@ def own_style(document: Document) -> ApiStyle | None:
         return None
     names = (node for node in document.nodes if isinstance(node, ast.Name | ast.Attribute))
     return wording.style_of([dotted_target(document, node) for node in names])
-
-
-def _imports_in(node: ast.AST) -> list[ImportedName]:
-    if isinstance(node, ast.Import):
-        roots = [(alias, alias.name.partition(".")[0]) for alias in node.names]
-        return [
-            ImportedName(alias.asname or root, alias.name if alias.asname else root, node)
-            for alias, root in roots
-        ]
-    if isinstance(node, ast.ImportFrom) and not node.level:
-        return [
-            ImportedName(alias.asname or alias.name, f"{node.module}.{alias.name}", node)
-            for alias in node.names
-            if alias.name != "*"
-        ]
-    return []
 
 
 def dotted_target(document: Document, node: ast.expr) -> str:
