@@ -127,7 +127,7 @@ def test_a_crash_gives_the_programs_own_traceback_and_keeps_earlier_verdicts(wor
 
 def test_a_notebook_is_replayed_without_its_shell_lines(workspace, home):
     cells = (
-        "!touch from_the_shell\n" + SET_UP,
+        "# coding: latin-1\n!touch from_the_shell\nπ = 3.14\n" + SET_UP,
         "md:Timings",
         "%timeit x @ x",
         "%%time\ny = torch.tanh(x @ x)",

@@ -19,7 +19,6 @@ class NotebookScripts:
             if known == notebook:
                 return script
         script = self._folder / f"notebook_{len(self.notebooks)}.py"
-        text = self._sources.source(notebook).text
-        script.write_text(text, encoding="utf-8-sig")  # the mark overrides a `coding` comment
+        script.write_text(self._sources.source(notebook).text, "utf-8")
         self.notebooks[script] = notebook
         return script

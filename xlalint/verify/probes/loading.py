@@ -58,9 +58,12 @@ class ProbingLoader:
         return self._notebooks.get(os.path.realpath(path))
 
     def compile(self, path: str) -> CodeType:
-        tree = ast.parse(Path(path).read_bytes(), path)
         if self.notebook_folder(path):
+            # Parsed as text, since a `coding` comment in a cell means nothing.
+            tree = ast.parse(Path(path).read_text("utf-8"), path)
             prepare_notebook(tree)
+        else:
+            tree = ast.parse(Path(path).read_bytes(), path)
         for number, role in insert_probes(tree, self._places.get(os.path.realpath(path), ())):
             if not role.startswith(_OPTIONAL_ROLES):
                 self._journal.write(ProbeFailed(number, f"its {role} is not where it was linted"))
