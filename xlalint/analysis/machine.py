@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import libcst as cst
@@ -179,11 +180,11 @@ class Machine:
         self.inside = Inside.NOTHING
         self.alive = True
 
-    @property
+    @cached_property
     def catalog(self) -> Catalog:
         return self.runtime.catalog
 
-    @property
+    @cached_property
     def library(self) -> TensorLibrary:
         return self.runtime.library
 

@@ -26,6 +26,7 @@ class Catalog:
     # The models of these packages hold even inside their own repositories.
     always_modelled: frozenset[str] = frozenset()
     _looked_up: dict[str, Api | None] = field(default_factory=dict)
+    _sketched: dict[str, Sketch | None] = field(default_factory=dict)
 
     def __or__(self, other: Catalog) -> Catalog:
         return Catalog(
@@ -46,7 +47,9 @@ class Catalog:
         return self._looked_up[name]
 
     def sketch_of(self, name: str) -> Sketch | None:
-        return self.sketches.get(name) or _matching(self.sketch_patterns, name)
+        if name not in self._sketched:
+            self._sketched[name] = self.sketches.get(name) or _matching(self.sketch_patterns, name)
+        return self._sketched[name]
 
     def stays_on_host(self, name: str) -> bool:
         api = self.lookup(name)
