@@ -16,11 +16,13 @@ from xlalint.analysis.facts import (
     Inside,
     Launch,
     May,
+    NetworkPlaced,
     Observe,
     Op,
     Read,
     ReadKind,
     Unseen,
+    Upload,
     Wait,
     Weight,
 )
@@ -37,7 +39,7 @@ def on_every_visit(
 ) -> Iterator[Report | Veto]:
     visits: dict[Site, list[Barrier]] = {}
     for barrier in facts.barriers:
-        if barrier.kind is BarrierKind.EXPLICIT and not _begins_uncalled(barrier):
+        if barrier.kind is BarrierKind.EXPLICIT and not begins_uncalled(barrier):
             visits.setdefault(barrier.place.site, []).append(barrier)
     for site, barriers in visits.items():
         if all(map(is_needless, barriers)):
@@ -46,7 +48,7 @@ def on_every_visit(
             yield Veto(site)
 
 
-def _begins_uncalled(barrier: Barrier) -> bool:
+def begins_uncalled(barrier: Barrier) -> bool:
     """Then it is there for callers that are not known."""
     return barrier.place.in_uncalled_function and isinstance(barrier.before[0], Begin)
 
@@ -81,6 +83,46 @@ def _is_before_clock(barrier: Barrier, clock: Clock) -> bool:
         for one in clock.since_barrier()
         if isinstance(one, Op) and one.at > barrier.at and one.weight in _SUBSTANTIAL
     )
+
+
+def previous_barrier(barrier: Barrier) -> Barrier | None:
+    """The barrier before an idle one, if all that was traced since then is in plain sight."""
+    previous = None
+    for event in barrier.since_barrier() if barrier.is_idle else ():
+        if _may_hide_work(event):
+            return None
+        if isinstance(event, Barrier):
+            previous = previous or event
+    return previous
+
+
+def _may_hide_work(event: Event) -> bool:
+    if isinstance(event, Op):
+        # Only of bare ops on a straight path can it be known for sure that no result is left.
+        place = event.place
+        return event.from_unknown or event.in_network or bool(place.iterations or place.guards)
+    if isinstance(event, Unseen):
+        return May.TRACE in event.may
+    return isinstance(event, Begin | Upload | NetworkPlaced)
+
+
+def is_timed(barrier: Barrier) -> bool:
+    """Whether a clock is always read before any more work is traced."""
+    return any(
+        clock.place.always_follows(barrier.place)
+        and not any(isinstance(one, Op) for one in clock.since_barrier())
+        for clock in barrier.until_barrier()
+        if isinstance(clock, Clock)
+    )
+
+
+def ends_set_up(barrier: Barrier) -> bool:
+    """It is the first, or something was uploaded since the one before."""
+    return any(isinstance(one, Begin | Upload | NetworkPlaced) for one in barrier.since_barrier())
+
+
+def traced_before(barrier: Barrier) -> list[Op]:
+    return [one for one in barrier.since_barrier() if isinstance(one, Op)]
 
 
 def probes(barrier: Barrier) -> dict[str, Site]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from xlalint import fix
-from xlalint.analysis.facts import Facts, Read
+from xlalint.analysis.facts import Facts, Read, Timer
 from xlalint.rule import Role
 from xlalint.source.tree import Site
 
@@ -31,13 +33,13 @@ def evidence(read: Read) -> Related:
     return callers(read.place, step.loop.place if step else None)
 
 
-def ending_timers(facts: Facts) -> set[Read]:
+def ending_timers(timers: Iterable[Timer]) -> set[Read]:
     """The reads that a timer in the same pass relies on as its wait."""
     found = set()
-    for timer in facts.timers:
+    for timer in timers:
         step, timed = timer.step, set(timer.work)
         if step and timed and timer.start.clock.step is step and not timer.pending:
-            for read in reversed(facts.events.of(Read, step.loop.at, timer.at)):
+            for read in reversed(step.loop.events(Read, until=timer.at)):
                 if read.is_reportable and read.place.step is not step:
                     break
                 if read.pending in timed or read.launched_by:

@@ -13,6 +13,7 @@ from xlalint.analysis.facts import (
     May,
     NetworkPlaced,
     Op,
+    Place,
     Timer,
     Unseen,
     Upload,
@@ -114,8 +115,13 @@ def evidence_at_stop(timer: Timer, work: Sequence[Op], text: str) -> Related:
 
 def evidence_in_flight(timer: Timer, work: Sequence[Op], launch_text: str) -> Related:
     related = evidence_at_stop(timer, work, "traced here")
+    if launch := last_launch(timer):
+        related.insert(1, (launch.seen_by(timer.stop.clock), launch_text))
+    return related
+
+
+def last_launch(timer: Timer) -> Place | None:
     for event in timer.stop.event.past():
         if isinstance(event, Launch) or (isinstance(event, Barrier) and event.live):
-            related.insert(1, (event.place.seen_by(timer.stop.clock), launch_text))
-            break
-    return related
+            return event.place
+    return None

@@ -81,7 +81,7 @@ from ._reads import advice, ending_timers, evidence, probes, stall
     probe=Probe.PENDING_READ,
 )
 def check(facts: Facts) -> Iterator[Report]:
-    waits = ending_timers(facts)
+    waits = ending_timers(facts.timers)
     for read in facts.reads:
         if read.pending and (
             read.kind is ReadKind.SCALAR or (_is_costly_copy(read) and read not in waits)

@@ -70,7 +70,7 @@ _THE_USERS_OWN = (ReadKind.SHOW, ReadKind.SCALAR, ReadKind.COPY, ReadKind.TEST)
 
 @rule("XLA204", "read-in-every-step", Level.NOTE, probe=Probe.WAITING_READ)
 def check(facts: Facts) -> Iterator[Report]:
-    waits = ending_timers(facts)
+    waits = ending_timers(facts.timers)
     for read in facts.reads:
         if (
             read.launched_by

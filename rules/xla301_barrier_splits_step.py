@@ -57,11 +57,8 @@ from xlalint import fix
 from xlalint.analysis.facts import (
     Barrier,
     BarrierKind,
-    Begin,
     Facts,
-    NetworkPlaced,
     Op,
-    Upload,
     Weight,
     are_bare_ops,
     builds_on,
@@ -69,7 +66,15 @@ from xlalint.analysis.facts import (
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
-from ._barriers import ends_pass_of_loader, is_needed, on_every_visit, probes, site_of
+from ._barriers import (
+    ends_pass_of_loader,
+    ends_set_up,
+    is_needed,
+    on_every_visit,
+    probes,
+    site_of,
+    traced_before,
+)
 from ._evidence import callers, main_work, traced_at
 
 
@@ -115,22 +120,13 @@ def _same_step(first: Barrier, second: Barrier) -> bool:
     if any(work.updates_weights for work in first.launches):
         return False
     if are_bare_ops([*first.launches, *second.launches], second.place):
-        is_set_up = not heavy and _ends_set_up(first)
+        is_set_up = not heavy and ends_set_up(first)
         return not is_set_up and _kinds(first.launches) != _kinds(second.launches)
     # Two networks that do not feed each other are usually being compared.
     is_repeated = _kinds(heavy) == _kinds(
         one for one in second.launches if one.weight is Weight.HEAVY
     )
-    return not is_repeated and builds_on(_traced_before(second), set(heavy))
-
-
-def _ends_set_up(barrier: Barrier) -> bool:
-    """It is the first, or something was uploaded since the one before."""
-    return any(isinstance(one, Begin | Upload | NetworkPlaced) for one in barrier.since_barrier())
-
-
-def _traced_before(barrier: Barrier) -> list[Op]:
-    return [one for one in barrier.since_barrier() if isinstance(one, Op)]
+    return not is_repeated and builds_on(traced_before(second), set(heavy))
 
 
 def _kinds(work: Iterable[Op]) -> set[object]:

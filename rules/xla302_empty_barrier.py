@@ -56,21 +56,21 @@ from xlalint import fix
 from xlalint.analysis.facts import (
     Barrier,
     BarrierKind,
-    Begin,
-    Clock,
-    Event,
     Facts,
-    May,
-    NetworkPlaced,
-    Op,
-    Unseen,
-    Upload,
     Wait,
 )
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, Veto, rule
 
-from ._barriers import is_needed, on_every_visit, probes, site_of
+from ._barriers import (
+    is_needed,
+    is_timed,
+    on_every_visit,
+    previous_barrier,
+    probes,
+    site_of,
+    traced_before,
+)
 from ._evidence import callers, main_work, traced_at
 
 
@@ -80,42 +80,11 @@ def check(facts: Facts) -> Iterator[Report | Veto]:
 
 
 def _is_empty(barrier: Barrier) -> bool:
-    previous = _previous(barrier)
+    previous = previous_barrier(barrier)
     if previous is None or (barrier.dispatches and not previous.dispatches):
         return False
     # Before a clock it is a fair precaution, unless it merely doubles the other barrier.
-    return not _is_timed(barrier) or _doubles(barrier, previous)
-
-
-def _previous(barrier: Barrier) -> Barrier | None:
-    """The barrier before an idle one, if all that was traced since then is in plain sight."""
-    previous = None
-    for event in barrier.since_barrier() if barrier.is_idle else ():
-        if _may_hide_work(event):
-            return None
-        if isinstance(event, Barrier):
-            previous = previous or event
-    return previous
-
-
-def _may_hide_work(event: Event) -> bool:
-    if isinstance(event, Op):
-        # Only of bare ops on a straight path can it be known for sure that no result is left.
-        place = event.place
-        return event.from_unknown or event.in_network or bool(place.iterations or place.guards)
-    if isinstance(event, Unseen):
-        return May.TRACE in event.may
-    return isinstance(event, Begin | Upload | NetworkPlaced)
-
-
-def _is_timed(barrier: Barrier) -> bool:
-    """Whether a clock is always read before any more work is traced."""
-    return any(
-        clock.place.always_follows(barrier.place)
-        and not any(isinstance(one, Op) for one in clock.since_barrier())
-        for clock in barrier.until_barrier()
-        if isinstance(clock, Clock)
-    )
+    return not is_timed(barrier) or _doubles(barrier, previous)
 
 
 def _doubles(barrier: Barrier, previous: Barrier) -> bool:
@@ -128,9 +97,9 @@ def _doubles(barrier: Barrier, previous: Barrier) -> bool:
 
 
 def _report(facts: Facts, barrier: Barrier) -> Report:
-    previous = _previous(barrier)
+    previous = previous_barrier(barrier)
     assert previous
-    if missed := [one for one in barrier.since_barrier() if isinstance(one, Op)][::-1]:
+    if missed := traced_before(barrier)[::-1]:
         return Report(
             barrier.place.site,
             "this barrier launches nothing: the work before it has been read or dropped",

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import BAD_TIMER, SET_UP, STOP_ROW
 
+HERE = Path(__file__).parent
 FIRST_ROW = len(SET_UP.splitlines()) + 1
 BARRIERS = """\
 def flush():
@@ -33,7 +34,7 @@ def run(workspace, tmp_path):
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: house-rules\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text("[xlalint.rules]\nhouse = house_rules\n")
-    folders = [metadata.parent, Path(__file__).with_name("plugin"), os.getenv("PYTHONPATH")]
+    folders = [metadata.parent, HERE / "plugin", os.getenv("PYTHONPATH")]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
     return lambda *argv: workspace.module("xlalint", *argv, env=environment)
 
@@ -79,6 +80,12 @@ def test_a_rule_on_loops(workspace, run):
     workspace.write("a.py", SET_UP + LOOPS)
     (found,) = findings(run, "XLA904")
     assert (rows([found]), found["message"]) == ([FIRST_ROW + 3], "7 passes with no barrier")
+
+
+def test_each_attribute_of_the_facts_says_what_it_said(workspace, run):
+    workspace.write("a.py", (HERE / "facts/program.py").read_text("utf-8"))
+    found = [f"{one['location']['row']} {one['message']}" for one in findings(run, "XLA905")]
+    assert found == (HERE / "facts/listing.txt").read_text("utf-8").splitlines()
 
 
 def test_its_docstring_is_its_page(run):

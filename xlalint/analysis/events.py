@@ -319,9 +319,9 @@ class Loop(Event):
     ended: int = sys.maxsize
     unrolled: bool = False  # each of its passes is walked
 
-    def events(self, kind: type[N]) -> list[N]:
+    def events(self, kind: type[N], until: int = sys.maxsize) -> list[N]:
         """What happened in it, inner loops included."""
-        return self._all_events.of(kind, self.at + 1, self.ended)
+        return self._all_events.of(kind, self.at + 1, min(self.ended, until))
 
     @property
     def site(self) -> Site:

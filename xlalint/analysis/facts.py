@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from xlalint.analysis.control import *  # noqa: F403 - rules import all these from here
 from xlalint.analysis.events import *  # noqa: F403
-from xlalint.analysis.events import Barrier, Event, Loop, Op, Read
+from xlalint.analysis.events import Barrier, Event, Iteration, Loop, Op, Read
 from xlalint.analysis.order import Events
 from xlalint.analysis.state.history import History
 from xlalint.analysis.timing import *  # noqa: F403
@@ -24,7 +24,7 @@ from xlalint.analysis.timing import Timer
 from xlalint.models.runtime import Runtime
 from xlalint.source.tree import ParsedFile, Site
 
-Work = Op  # its name in the first release
+Work, Pass = Op, Iteration  # their names in the first release
 
 E = TypeVar("E", bound=Event)
 
