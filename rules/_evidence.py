@@ -14,7 +14,7 @@ _MAX_CALLERS = 3
 
 
 def main_work(work: Sequence[Op]) -> Op:
-    """The piece to point at: the first heavy one, or else the last."""
+    """The op to point at: the first heavy one, or else the last."""
     return next((one for one in work if one.weight is Weight.HEAVY), work[-1])
 
 

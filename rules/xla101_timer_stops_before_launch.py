@@ -6,8 +6,9 @@ Two clock reads around work on an XLA device, with no barrier or read to launch 
 second. The timer may be inline, a context manager, a decorator, a pair of start and stop calls,
 `timeit`, or a notebook's `%time`.
 
-It leaves alone timeouts, timers whose name or label says that they are for tracing, compiling or
-warming up, and totals over a loop that has barriers and waits now and then.
+It leaves alone a timeout, and a timer whose name or label says that it is for tracing, compiling or
+warming up. It also leaves alone the total of a loop that makes barriers and sometimes waits, since
+nearly all of that work has run.
 
 ## Why it matters
 
@@ -57,9 +58,8 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-The fix launches and waits before the clock is read, which changes when the work runs and not what
-it is. It is safe only where that can be shown for every caller and rank. Elsewhere the finding says
-why not.
+The fix launches and waits before the clock is read. That changes when the work runs, and not its
+result. The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

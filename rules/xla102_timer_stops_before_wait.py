@@ -2,9 +2,9 @@
 
 ## What it finds
 
-A timer whose work was launched by a barrier, with no wait or read after that barrier and before the
-stop. A total over a loop that has a barrier in each step and waits now and then is left alone,
-since the host cannot be far ahead there.
+A timer whose work was launched by a barrier, with no wait or read between that barrier and the
+stop. It leaves alone the total of a loop that makes barriers and sometimes waits, since nearly all
+of that work has run.
 
 ## Why it matters
 
@@ -55,9 +55,8 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-The fix launches and waits before the clock is read, which changes when the work runs and not what
-it is. It is safe only where that can be shown for every caller and rank. Elsewhere the finding says
-why not.
+The fix launches and waits before the clock is read. That changes when the work runs, and not its
+result. The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

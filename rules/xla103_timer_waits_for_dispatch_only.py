@@ -54,8 +54,8 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-The fix keeps `wait=True` and adds `wait_device_ops()`, which only waits. It is safe where the
-device is seen to be XLA and every rank stops the timer. Elsewhere the finding says why not.
+The fix keeps `wait=True` and adds `wait_device_ops()`, which only waits. The finding says if it is
+not safe, and why.
 """
 
 from __future__ import annotations

@@ -5,10 +5,12 @@
 A benchmark that starts while work is pending or in flight, and then launches or waits for that
 work. Making random inputs on the device is such work.
 
-It leaves alone a time that is logged in every step, the total of a whole run, and the time of a
-checkpoint or a rendezvous. A timer around nothing but a barrier or a wait is left alone if it shows
-that it is meant for the work before it: it is taken again and again, gives a rate, or has a name
-such as `execution_time` or `wait`.
+It leaves alone:
+
+- A time that is logged in every step, the total of a whole run, and the time of a checkpoint or a
+  rendezvous.
+- A timer around only a barrier or a wait, if it is plainly meant for the work before it. That is so
+  if it is in a loop, gives a rate, or has a name such as `execution_time`.
 
 ## Why it matters
 
@@ -59,9 +61,9 @@ print(time.perf_counter() - start)
 
 ## Fix safety
 
-The fix launches and waits before the timer starts, which changes when the earlier work runs and not
-what it is. It is safe only where that can be shown for every caller and rank. Elsewhere the finding
-says why not. There is no fix where the timer has no work of its own.
+The fix launches and waits before the timer starts. That changes when the earlier work runs, and not
+its result. The finding says if it is not safe, and why. There is no fix if the timer has no work of
+its own, since it would then measure nothing.
 """
 
 from __future__ import annotations

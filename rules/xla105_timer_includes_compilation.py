@@ -5,9 +5,11 @@
 A benchmark whose work has not run before. A warm-up does not count if its result is dropped, if
 nothing launches it, or if it differs in shape or autograd mode.
 
-It leaves alone a time that is logged in every step, the total of a whole run, a first run that is
-labelled so or is timed again, and samples of which a median or a minimum is taken or the first is
-left out.
+It leaves alone:
+
+- A time that is logged in every step, and the total of a whole run.
+- A first run that is labelled as one, or that is timed a second time.
+- Samples that go into a median or a minimum, or whose first is left out.
 
 ## Why it matters
 

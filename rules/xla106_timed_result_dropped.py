@@ -2,10 +2,15 @@
 
 ## What it finds
 
-Work in a timed region whose result is not assigned, is overwritten, or goes out of scope before a
-barrier or a read launches it. Work that updates state still runs and is left alone: a backward
-pass, an in-place op on a tensor that may have a view, or a network in training mode that may have
-batch norm. So is a light by-product beside a network or a loop.
+Timed work whose result is gone before a barrier or a read launches it: the result is not assigned,
+is overwritten, or goes out of scope.
+
+It leaves alone:
+
+- Work that updates state, and so still runs: a backward pass, an in-place op on a tensor that may
+  have a view, or a network in training mode that may have batch norm.
+- A small unused result, such as an accuracy, in a timer whose main work is a network or a loop that
+  does run.
 
 ## Why it matters
 
@@ -57,8 +62,7 @@ print(time.perf_counter() - start)
 ## Fix safety
 
 The fix keeps the result in a variable and launches it. The program then runs work that it used to
-skip, so it takes longer. It is safe only where the barrier is shown to be harmless for every caller
-and rank. Elsewhere the finding says why not.
+skip, so it takes longer. The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

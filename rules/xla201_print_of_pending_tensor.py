@@ -52,11 +52,11 @@ for batch in torch.randn(8, 32, 64):
 ## Fix safety
 
 Only a read in a step loop is fixed. With a barrier before it, the read gets the same value and the
-work runs once. That is safe only where it can be shown for every caller and rank, and where it does
-not cut a training step in two. Elsewhere the finding says why not.
+work runs once. The finding says if it is not safe, and why.
 
-A logging call that cannot have a barrier goes into a step closure. That is never safe: it prints
-after the step's barrier, so its place in the output changes, and it sees any later in-place update.
+Where a barrier would cut a training step in two, or only some ranks would reach it, a logging call
+goes into a step closure instead. That is never safe: it prints later, and sees any in-place update
+made in the meantime.
 """
 
 from __future__ import annotations

@@ -2,8 +2,9 @@
 
 ## What it finds
 
-A read, in every pass of a step loop, of a tensor that the step's barrier has just launched. A read
-in every tenth step, of the step before, or as the wait of a per-step timer is left alone.
+A read, in every pass of a step loop, of a tensor that the step's barrier has just launched. It
+leaves alone a read that happens only every so many steps, a read of the step before, and a read
+that a timer of the step relies on as its wait.
 
 ## Why it matters
 

@@ -2,10 +2,16 @@
 
 ## What it finds
 
-A barrier between two pieces of work, with another barrier to follow and nothing between that needs
-the first: no wait, read, clock, profiler span, checkpoint or unresolved call. A barrier after the
-set-up, and one barrier in each pass of a loop, are left alone. Outside a loop, so is one that ends
-a warm-up, or lies between two like steps, or between two networks that do not feed each other.
+A barrier that has work before it, and more work and another barrier after it, when nothing in
+between needs it. A wait, a read, a clock, a profiler span, a checkpoint or an unknown call may need
+it.
+
+It leaves alone the barrier that ends the set-up, and one barrier in each pass of a loop. Outside a
+loop it also leaves alone a barrier:
+
+- at the end of a warm-up;
+- between two runs of the same work;
+- between two networks, if the second does not use the output of the first.
 
 ## Why it matters
 

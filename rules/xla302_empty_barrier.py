@@ -2,10 +2,12 @@
 
 ## What it finds
 
-A barrier that follows another on every path and for every caller, with nothing traced between them,
-or only ops whose results have all been read or dropped. The first may be hidden: the end of
-`torch_xla.step()`, of a `StepTrace`, or of a device loader. A barrier that guards the start of a
-timer, or is there for its `wait=True`, is left alone.
+A barrier with nothing to launch, on every path and for every caller. Either nothing was traced
+since the last barrier, or all the results have been read or dropped. That last barrier may be
+hidden in `torch_xla.step()`, a `StepTrace` or a device loader.
+
+It leaves alone a barrier that is a precaution before a timer starts, or that is there for its
+`wait=True`.
 
 ## Why it matters
 
@@ -41,10 +43,9 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-The fix removes a barrier that launches nothing. It is safe only where that is shown for every path
-and rank, and never in a helper, which another program may call with work pending. Elsewhere the
-finding says why not. There is no fix if the work before the barrier was read or dropped: the
-barrier may belong on an earlier line.
+The fix removes the barrier. It is never safe in a helper, which another program may call with work
+pending. The finding says if it is not safe, and why. There is no fix if the work before the barrier
+was read or dropped, since the barrier may belong on an earlier line.
 """
 
 from __future__ import annotations

@@ -48,9 +48,9 @@ for batch in MpDeviceLoader(list(torch.randn(8, 32, 64)), device):
 
 ## Fix safety
 
-The fix removes the barrier, or `barrier=True`, and the loader launches the same graph. It is safe
-only where that is shown for every rank, and never in a helper, which another program may call with
-no such loader. Elsewhere the finding says why not.
+The fix removes the barrier, or `barrier=True`, and the loader launches the same graph. It is never
+safe in a helper, which another program may call with no such loader. The finding says if it is not
+safe, and why.
 """
 
 from __future__ import annotations

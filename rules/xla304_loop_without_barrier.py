@@ -2,9 +2,14 @@
 
 ## What it finds
 
-A loop with no barrier that trains, carries or collects tensors, or draws random numbers on the
-device. Loops over layers or parameters, loops inside a step or a network, short fixed computations,
-and loops that read each result and carry nothing are left alone.
+A loop with no barrier in which each pass adds to the graph: it updates weights, builds on the last
+pass's tensors, appends tensors to a list, or draws random numbers on the device.
+
+It leaves alone:
+
+- A loop that is part of one step, such as one over layers or parameters, or one inside a network.
+- A short loop that only spells out one computation.
+- A loop that reads each result, and keeps nothing from pass to pass.
 
 ## Why it matters
 
@@ -47,9 +52,9 @@ for batch in torch.randn(8, 32, 64):
 
 ## Fix safety
 
-The fix adds a barrier to each pass, which changes when the work runs and not what it is. It is safe
-only where that can be shown for every caller and rank. It is not where a seeded program draws
-random numbers on the device, or where the loop carries half-precision values. The finding says why.
+The fix adds a barrier to each pass. It can change results if a seeded program draws random numbers
+on the device, or if the loop carries half-precision values. The finding says if it is not safe, and
+why.
 """
 
 from __future__ import annotations

@@ -26,7 +26,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of source text. `path` is absolute, and `end` is exclusive."""
+    """A range of source text. `path` is absolute, and `end` is exclusive."""
 
     path: Path
     start: Position

@@ -1,6 +1,7 @@
 """The docs say what the product does."""
 
 import importlib
+import os
 import re
 
 import pytest
@@ -112,6 +113,17 @@ def test_what_the_manual_says_of_compiled_and_eager_modes(workspace):
         dropped = TIMER.replace("y = x @ x\n", f"f(x)\n{WAIT}")
         workspace.write("a.py", f"{warm}{dropped}for _ in range(99):\n    x = f(x)\n")
         assert workspace.codes() == (["XLA106", "XLA304"] if code == "XLA101" else []), spelling
+
+
+def test_the_example_of_a_rule_reports_its_pitfall(workspace):
+    page = read("CONTRIBUTING.md")
+    workspace.write("../site/house_rules.py", blocks(page, "python")[0])
+    metadata = "../site/house_rules-1.0.dist-info"
+    workspace.write(f"{metadata}/METADATA", "Name: house-rules\nVersion: 1.0\n")
+    workspace.write(f"{metadata}/entry_points.txt", "[xlalint.rules]\nhouse = house_rules\n")
+    workspace.write("a.py", SET_UP + "xm.save(y @ x, 'pending.pt')\n")
+    site = {"PYTHONPATH": str(workspace.root.with_name("site"))}
+    assert "XLA901" in workspace.module("xlalint", "a.py", env=os.environ | site).out
 
 
 def test_every_setting_and_flag_is_documented(workspace):
