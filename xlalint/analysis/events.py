@@ -151,6 +151,10 @@ class Op(Event):
     inputs: Sequence[Op] = field(default=(), repr=False)
     oldest_pending: Op | None = field(default=None, repr=False)  # of the computed ops under it
 
+    @property
+    def trains(self) -> bool:
+        return self.updates_weights or self.is_backward
+
     def matches(self, other: Op) -> bool:
         is_bare = self.weight is Weight.LIGHT and not self.in_network
         if is_bare and len(self.shapes) != len(other.shapes):

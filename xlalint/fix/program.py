@@ -7,7 +7,7 @@ import functools
 import re
 import weakref
 
-from xlalint.analysis.facts import Facts
+from xlalint.analysis.facts import Facts, Op
 from xlalint.analysis.state.history import Visit
 from xlalint.findings import Position
 from xlalint.fix.document import Document, document_of, once_per_document
@@ -43,6 +43,10 @@ class Program:
             found = (word for file in files for word in _words(document_of(file)))
             self._mentions[words] = any(map(words.fullmatch, found))
         return self._mentions[words]
+
+    @functools.cached_property
+    def trains(self) -> bool:
+        return any(op.trains for op in self.events.of(Op))
 
     @functools.cached_property
     def has_several_ranks(self) -> bool:

@@ -37,12 +37,9 @@ def _is_inside(inner: Place, outer: Place) -> bool:
     return _steps(inner)[: len(_steps(outer))] == _steps(outer)
 
 
-def _trains(work: Op) -> bool:
-    return work.updates_weights or work.is_backward
-
-
 def cuts_training_step(point: Point, *, replaces_read: bool) -> bool:
-    return any(_cuts(point.program, moment, replaces_read) for moment in point.moments)
+    program = point.program
+    return program.trains and any(_cuts(program, one, replaces_read) for one in point.moments)
 
 
 def _cuts(program: Program, moment: Moment, replaces_read: bool) -> bool:
@@ -53,17 +50,17 @@ def _cuts(program: Program, moment: Moment, replaces_read: bool) -> bool:
     finished = next((at for at, work in enumerate(before) if work.updates_weights), len(before))
     unfinished = before[:finished]
     # Gradients are there, and their update is still to come.
-    if any(map(_trains, unfinished)) and any(work.updates_weights for work in after):
+    if any(work.trains for work in unfinished) and any(work.updates_weights for work in after):
         return True
     # A forward pass has begun, and its backward pass is still to come.
     for work in after:
-        if _trains(work) and _is_inside(place, work.place):
+        if work.trains and _is_inside(place, work.place):
             begun = [one for one in unfinished if _is_inside(one.place, work.place)]
             if any(_steps(work.place) or one.weight is Weight.HEAVY for one in begun):
                 return True
             break
     # More work follows the training in this step, and would be a graph of its own.
-    trained = [work for work in (unfinished if replaces_read else before) if _trains(work)]
+    trained = [work for work in (unfinished if replaces_read else before) if work.trains]
     return (
         bool(_steps(place))
         and any(_is_inside(work.place, place) for work in trained)
