@@ -404,6 +404,20 @@ case("the ranks take different numbers of steps", "equally often", BOTH, """
         torch_xla.launch(work)
 """, RANKS)
 
+for opening, closing in (("try:", "except IndexError: pass"), ("with contextlib.suppress(IndexError):", "")):
+    case(f"only one rank gets past an error under {opening}", "error that is caught", BOTH, f"""
+        def work(index):
+            a = torch.eye(2, device=torch_xla.device())
+            began = time.time()
+            a = xm.all_reduce("sum", a @ a)
+            {opening}
+                show = [print][index]
+                show(time.time() - began > 0)
+            {closing}
+        if __name__ == "__main__":
+            torch_xla.launch(work)
+    """, RANKS)
+
 # Steps, closures and values
 case("timers for the phases of a step", "cut a training step", TRAINING, """
     forward = 0

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from xlalint.fix import flow
 from xlalint.fix.document import Document, once_per_document
-from xlalint.fix.nodes import COMPREHENSIONS, LOOPS, Node
+from xlalint.fix.nodes import COMPREHENSIONS, LOOPS, Node, callee_name
 
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
@@ -46,7 +46,7 @@ def _around(document: Document, node: ast.AST) -> Iterator[Node]:
         elif isinstance(outer, ast.BoolOp):
             yield from itertools.takewhile(functools.partial(operator.is_not, inner), outer.values)
         elif isinstance(outer, ast.ExceptHandler):
-            if not any(name in ast.unparse(outer.type or outer) for name in _IMPORT_ERRORS):
+            if not _is_for_imports(outer):
                 yield outer.body[0]  # no statement is the same on every rank
         elif isinstance(outer, ast.Match):
             yield outer.subject
@@ -55,6 +55,25 @@ def _around(document: Document, node: ast.AST) -> Iterator[Node]:
         elif isinstance(outer, LOOPS) and inner is not getattr(outer, "iter", None):
             yield outer
         inner = outer
+
+
+def _is_for_imports(handler: ast.ExceptHandler) -> bool:
+    return any(name in ast.unparse(handler.type or handler) for name in _IMPORT_ERRORS)
+
+
+def catcher(document: Document, node: ast.AST) -> ast.stmt | None:
+    """The `try` or `with suppress(...)` that goes on after an error which has skipped the node."""
+    inner = node
+    for outer in document.ancestors(node):
+        if isinstance(outer, ast.Try) and inner in (*outer.body, *outer.orelse):
+            if not all(flow.gives_up(one.body) or _is_for_imports(one) for one in outer.handlers):
+                return outer
+        elif isinstance(outer, ast.With) and any(
+            callee_name(item.context_expr) == "suppress" for item in outer.items
+        ):
+            return outer
+        inner = outer
+    return None
 
 
 @once_per_document

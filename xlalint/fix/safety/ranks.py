@@ -12,7 +12,7 @@ from xlalint.fix.nodes import FUNCTIONS, LOOPS, Node
 from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
 from xlalint.fix.safety.callers import WaysIn
-from xlalint.fix.safety.deciders import deciders
+from xlalint.fix.safety.deciders import catcher, deciders
 from xlalint.fix.safety.uniform import Uniformity
 from xlalint.models import guesses
 
@@ -38,6 +38,9 @@ def doubts(point: Point, ways_in: WaysIn) -> Iterator[str]:
                     if not isinstance(decider, LOOPS):
                         raise NoFix(f"the test on {where} may differ from rank to rank")
                     yield f"the ranks may not go through the loop on {where} equally often"
+            if block := catcher(document, node):
+                where = document.describe(block, point.document)
+                yield f"an error that is caught on {where} may skip it on some ranks"
 
 
 def _one_for_each_way(point: Point) -> list[Place]:
