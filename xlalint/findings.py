@@ -93,6 +93,8 @@ class Probe(str, Enum):
     DOUBLED_BARRIER = "doubled-barrier"  # the next barrier launches nothing
     GROWING_GRAPH = "growing-graph"  # a loop's graph grows in each pass
     RECOMPILE = "recompile"  # an op is traced differently in each step, so each step compiles
+    REBUILT_FUNCTION = "rebuilt-function"  # a function is built, and so compiled, in each step
+    CLOCK_IN_TRACE = "clock-in-trace"  # a timer is only read while its function is traced
     FALLBACK = "fallback"  # an op runs on the host
     UNEQUAL_COLLECTIVES = "unequal-collectives"  # some ranks launch more collectives than others
 

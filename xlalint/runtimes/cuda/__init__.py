@@ -1,0 +1,1 @@
+"""The devices on which torch launches each op at once: CUDA, MPS and TorchTPU."""

@@ -1,0 +1,1 @@
+"""JAX, with flax, optax, equinox and torchax."""
