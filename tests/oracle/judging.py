@@ -39,8 +39,15 @@ def judge(source: str, run: Run, folder: Path) -> list[Judged] | None:
         # One path bears a finding out, unless it says that a barrier is always empty.
         if found <= true and all(code != "XLA302" for _, code in found):
             break
+    return verdicts(found, true, made if has_one_path(source) else set())
+
+
+def verdicts(
+    found: set[tuple[int, str]], true: set[tuple[int, str]], made: set[Claim]
+) -> list[Judged]:
+    """Of each finding whether it is true, and of each claim that is due whether it was found."""
     judged = [Judged("true" if one in true else "false", one[1], one[0]) for one in sorted(found)]
-    for group in due(made) if has_one_path(source) else ():
+    for group in due(made):
         code, row = group[0].code, min(group[0].rows)
         judged.append(Judged("due", code, row))
         if not any((row, claim.code) in found for claim in group for row in claim.rows):

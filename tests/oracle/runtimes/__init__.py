@@ -1,0 +1,1 @@
+"""The oracle for JAX and MLX: the real library judges the findings on generated programs."""
