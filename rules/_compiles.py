@@ -10,6 +10,7 @@ from xlalint.analysis.facts import (
     Bake,
     Barrier,
     Cause,
+    Clock,
     Facts,
     Iteration,
     Launch,
@@ -37,6 +38,7 @@ _ORIGINS = {
     Cause.LONGEST: "each step's data has its own length",
     Cause.ITEM: "comes with each step's data",
     Cause.GROWTH: "grows in each step",
+    Cause.OBJECT: "each pass of this loop makes a new object",
 }
 
 
@@ -64,14 +66,19 @@ class Recompile(NamedTuple):
 
 
 def recompiles(facts: Facts, *kinds: Baked) -> Iterator[Recompile]:
-    for bake in facts.reportable(Bake):
+    bakes = facts.reportable(Bake)
+    # A size that a compiled function is given is reported there, and not where it is made.
+    at_calls = {one.place.site for bake in bakes if bake.by_call for one in bake.variations}
+    for bake in bakes:
         if (
             bake.becomes in kinds
             and not bake.site.file.is_sketch
             and not in_test(facts, bake.place)
         ):
-            for step in _steps_around(bake.place):
-                found = (one for one in bake.variations if _changes(one, step, bake))
+            own = [one for one in bake.variations if bake.by_call or one.place.site not in at_calls]
+            steps = _steps_around(bake.place) if facts.runtime.has_barriers else _passes(bake)
+            for step in steps:
+                found = (one for one in own if _changes(one, step, bake))
                 if variation := next(found, None):
                     yield Recompile(bake, variation, step.loop)
                     break
@@ -84,6 +91,28 @@ def in_test(facts: Facts, place: Place) -> bool:
     ):
         return False
     return any(guesses.is_test(facts.at(place.site), call.name) for call in place.calls)
+
+
+def repeats(place: Place) -> Iterator[Iteration]:
+    """The passes of loops that get here many times, innermost first."""
+    for step in reversed(place.iterations):
+        if place.in_few(step) or step.loop.in_network:
+            return
+        if step.loop.takes_steps and not step.loop.has_at_most(FEW_VALUES):
+            yield step
+
+
+def may_be_traced(place: Place) -> bool:
+    """Its callers may compile it whole, unless it does what no trace can."""
+    loop = place.iterations[0].loop
+    return place.in_uncalled_function and not (loop.waits or loop.events(Clock))
+
+
+def _passes(bake: Bake) -> Iterator[Iteration]:
+    """With no barriers each op is a graph. A loop within a step has the same ones in the next."""
+    if bake.by_call or not may_be_traced(bake.place):
+        steps = repeats(bake.place)
+        yield from (one for one in steps if not any(outer.trains for outer in one.loop.outer))
 
 
 def _steps_around(place: Place) -> Iterator[Iteration]:

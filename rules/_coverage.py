@@ -23,14 +23,16 @@ from xlalint.rule import Tally
 from xlalint.source.positions import statement_row
 
 from ._loops import has_barrier, unseen_launches
-from ._timers import missed, runs_a_test, says, unseen_calls_before
+from ._pace import missed
+from ._timers import runs_a_test, says, unseen_calls_before
 
 _NO_SETTING = "no setting settles this"
 _TIMER, _LOOP = Subject.TIMER, Subject.STEP_LOOP
 
 
 def tally_timers(facts: Facts) -> Iterator[Tally]:
-    for timer in facts.timers:
+    # The others' names are in many a file that has no use for them.
+    for timer in facts.timers if facts.uses_device or facts.runtime.has_barriers else ():
         is_wanted = not (timer.is_limit or runs_a_test(facts, timer))
         if is_wanted and (judgement := _of_timer(facts, timer)):
             yield Tally(timer.stop.site, judgement)
@@ -39,7 +41,7 @@ def tally_timers(facts: Facts) -> Iterator[Tally]:
 def _of_timer(facts: Facts, timer: Timer) -> Judgement | None:
     region = timer.began, timer.ended
     unseen = [one for one in facts.events.of(Unseen, *region) if one.may is not May.TRACE]
-    if missed(timer, timer.pending) or missed(timer, timer.in_flight):
+    if missed(facts, timer, timer.pending) or missed(facts, timer, timer.in_flight):
         if says(facts, timer, guesses.times_the_host):
             return _by_name(_TIMER, "times the host, as in `compile_time`")
         return Judgement(_TIMER, Standing.REPORTED)

@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
-from xlalint.analysis.facts import Barrier, BarrierKind, Event, Launch, Loop, LoopKind, May, Unseen
+from xlalint.analysis.facts import (
+    Barrier,
+    BarrierKind,
+    Event,
+    Launch,
+    Loop,
+    LoopKind,
+    May,
+    Place,
+    Unseen,
+    Upload,
+)
+
+_FEW_STEPS = 8
 
 
 def _is_own(loop: Loop, barrier: Barrier) -> bool:
@@ -43,3 +56,17 @@ def unseen_launches(loop: Loop) -> list[Unseen]:
 def may_launch_otherwise(loop: Loop) -> bool:
     """Than by a barrier that was seen."""
     return bool(loop.events(Launch) or unseen_launches(loop))
+
+
+def unevaluated_growth(loop: Loop) -> Place | None:
+    """Where steps that each train or run a network build on work that nothing has asked for."""
+    if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.has_at_most(_FEW_STEPS):
+        return None
+    if loop.in_network or loop.place.implicit or unseen_launches(loop) or not loop.carries:
+        return None
+    if loop.trains:
+        return loop.carries
+    # Else it may be a part of one step, or of a computation whose result the caller evaluates.
+    is_part = any(outer.takes_steps for outer in loop.outer)
+    is_a_run = loop.runs_network and loop.events(Upload)
+    return loop.carries if is_a_run and not is_part else None

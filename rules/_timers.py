@@ -10,14 +10,12 @@ from xlalint.analysis.facts import (
     Launch,
     Loop,
     LoopKind,
-    May,
     NetworkPlaced,
     Op,
     Place,
     Timer,
     Unseen,
     Upload,
-    Weight,
 )
 from xlalint.models import guesses
 from xlalint.models.guesses import Guesser
@@ -25,7 +23,6 @@ from xlalint.rule import Role
 from xlalint.source.tree import Site
 
 from ._evidence import Related, call_probes, main_work, traced_at
-from ._loops import may_launch_otherwise, unseen_launches
 
 _FEW_EPOCHS = 5
 
@@ -54,37 +51,6 @@ def runs_a_test(facts: Facts, timer: Timer) -> bool:
 
 def says(facts: Facts, timer: Timer, guess: Callable[[Guesser, Iterable[str]], bool]) -> bool:
     return guess(facts.at(timer.stop.site), timer.words)
-
-
-def missed(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
-    """The unfinished work that makes the number wrong.
-
-    Over a loop with barriers that waits now and then, the host cannot be far ahead of the device.
-    """
-    paced = [loop for loop in timer.loops if unfinished and _is_paced(loop)]
-    # Once a device loader's queue is full, the time from one step to the next is true.
-    step = timer.step
-    if step and step.loop.over is LoopKind.DEVICE_LOADER and timer.start.clock.step is not step:
-        paced.append(step.loop)
-    # The time since a run began is short of one step at most, if the steps are read.
-    if step and timer.began < step.loop.at and step.loop.waits and timer.place.in_few(step):
-        paced.append(step.loop)
-    if not paced:
-        return unfinished
-    return [
-        work
-        for work in unfinished
-        if work.weight is Weight.HEAVY
-        and not any(one.loop in paced for one in work.place.iterations)
-    ]
-
-
-def _is_paced(loop: Loop) -> bool:
-    if not loop.takes_steps:
-        return False
-    if any(May.WAIT in one.may for one in unseen_launches(loop)):
-        return True
-    return loop.waits and (loop.has_barrier or may_launch_otherwise(loop))
 
 
 def is_benchmark(facts: Facts, timer: Timer) -> bool:
@@ -136,12 +102,15 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
 
 
 def probes(timer: Timer, work: Sequence[Op]) -> dict[str, Site]:
+    return {**end_probes(timer), Role.WORK: traced_at(main_work(work), timer.stop.clock)}
+
+
+def end_probes(timer: Timer) -> dict[str, Site]:
     return {
         Role.START_CLOCK: timer.start.clock.site,
         Role.STOP_CLOCK: timer.stop.clock.site,
         Role.START: timer.start.site,
         Role.STOP: timer.stop.site,
-        Role.WORK: traced_at(main_work(work), timer.stop.clock),
         **call_probes(timer.stop.clock),
     }
 

@@ -69,10 +69,10 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Probe, Report, Tally, rule
+from xlalint.rule import LAZY, Probe, Report, rule
 
-from ._coverage import tally_timers
-from ._timers import device_timers, evidence_at_stop, missed, probes
+from ._pace import missed
+from ._timers import device_timers, evidence_at_stop, probes
 
 
 @rule(
@@ -81,11 +81,11 @@ from ._timers import device_timers, evidence_at_stop, missed, probes
     Level.ERROR,
     outranks=("XLA102", "XLA103"),
     probe=Probe.PENDING_AT_STOP,
+    launches=LAZY,
 )
-def check(facts: Facts) -> Iterator[Report | Tally]:
-    yield from tally_timers(facts)
+def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
-        if work := missed(timer, timer.pending):
+        if work := missed(facts, timer, timer.pending):
             yield Report(
                 timer.stop.site,
                 "this timer measures tracing: the device has not been told to run the work",

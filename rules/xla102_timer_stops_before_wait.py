@@ -66,9 +66,13 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
-from xlalint.rule import Launches, Probe, Report, rule
+from xlalint.rule import LAZY, Launches, Probe, Report, Tally, rule
 
-from ._timers import device_timers, evidence_in_flight, missed, probes
+from ._coverage import tally_timers
+from ._pace import missed
+from ._timers import device_timers, evidence_at_stop, evidence_in_flight, probes
+
+_LAUNCHED = "launched here, with no wait"
 
 
 @rule(
@@ -79,15 +83,18 @@ from ._timers import device_timers, evidence_in_flight, missed, probes
     probe=Probe.IN_FLIGHT_AT_STOP,
     launches=tuple(Launches),
 )
-def check(facts: Facts) -> Iterator[Report]:
+def check(facts: Facts) -> Iterator[Report | Tally]:
+    yield from tally_timers(facts)
     for timer in device_timers(facts):
-        if not timer.only_dispatched and (work := missed(timer, timer.in_flight)):
+        if not timer.only_dispatched and (work := missed(facts, timer, timer.in_flight)):
             yield Report(
                 timer.stop.site,
                 "this timer measures the launch: the device is still running the work",
                 "the timer stops with the work in flight",
-                f"call `{fix.api_style(facts, timer.stop.site).wait}()` before the clock is read",
-                evidence_in_flight(timer, work, "launched here, with no wait"),
+                f"call {fix.api_style(facts, timer.stop.site).wait} before the clock is read",
+                evidence_in_flight(timer, work, _LAUNCHED)
+                if facts.runtime.launches in LAZY
+                else evidence_at_stop(timer, work, _LAUNCHED),
                 probes(timer, work),
                 fix=fix.wait_at_stop(facts, timer),
             )

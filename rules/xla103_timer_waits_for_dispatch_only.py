@@ -67,18 +67,19 @@ from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
 from xlalint.rule import Probe, Report, rule
 
-from ._timers import device_timers, evidence_in_flight, missed, probes
+from ._pace import missed
+from ._timers import device_timers, evidence_in_flight, probes
 
 
 @rule("XLA103", "timer-waits-for-dispatch-only", Level.NOTE, probe=Probe.IN_FLIGHT_AT_STOP)
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
-        if timer.only_dispatched and (work := missed(timer, timer.in_flight)):
+        if timer.only_dispatched and (work := missed(facts, timer, timer.in_flight)):
             yield Report(
                 timer.stop.site,
                 "this timer waits for the work to be dispatched, and not for it to finish",
                 "the timer stops with the work in flight",
-                f"add `{fix.api_style(facts, timer.stop.site).wait}()` before the clock is read",
+                f"add {fix.api_style(facts, timer.stop.site).wait} before the clock is read",
                 evidence_in_flight(timer, work, "returns once the work is dispatched"),
                 probes(timer, work),
                 fix=fix.wait_at_stop(facts, timer),

@@ -71,13 +71,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint import fix
-from xlalint.analysis.facts import Checkpoint, Collective, Facts, Read, Timer
+from xlalint.analysis.facts import Checkpoint, Collective, Facts, Read, Timer, Weight
 from xlalint.findings import Level
 from xlalint.models import guesses
 from xlalint.rule import Launches, Probe, Report, rule
 
 from ._evidence import main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes, says
+
+_SMALL, _LARGE = 2**12, 2**22  # elements
 
 
 @rule(
@@ -90,7 +92,7 @@ from ._timers import device_timers, is_benchmark, probes, says
 def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if (
-            timer.earlier
+            _is_much(facts, timer)
             and is_benchmark(facts, timer)
             and not _is_lap(timer)
             and not _is_meant(facts, timer)
@@ -98,13 +100,30 @@ def check(facts: Facts) -> Iterator[Report]:
             yield _report(facts, timer)
 
 
+def _is_much(facts: Facts, timer: Timer) -> bool:
+    """With no graph to compile, the earlier work has to be worth something beside the timer's."""
+    if facts.runtime.has_barriers:
+        return bool(timer.earlier)
+    if facts.runtime.launches is Launches.ON_DEMAND:
+        return any(op.elements is None or op.elements > _SMALL for op in timer.earlier)
+    if timer.cold or timer.first_sample_ignored:
+        return False  # the compiler, or the next sample, leaves it time to finish
+    is_heavy = any(op.weight is Weight.HEAVY for op in timer.work)
+    return any(
+        op.weight is Weight.HEAVY
+        or (not is_heavy and (op.weight is Weight.LIGHT or (op.elements or 0) >= _LARGE))
+        for op in timer.earlier
+    )
+
+
 def _report(facts: Facts, timer: Timer) -> Report:
     has_work = _has_work(facts, timer)
+    of_what = "" if facts.runtime.has_barriers else " for that work"
     return Report(
         timer.start.site,
         "this timer pays for work from before its start",
         "the timer starts with earlier work unfinished",
-        f"call {fix.api_style(facts, timer.start.site).settle} before the timer starts"
+        f"call {fix.api_style(facts, timer.start.site).settle}{of_what} before the timer starts"
         if has_work
         else "start the timer before that work, or name it for what it times: `execution_time`",
         [

@@ -67,9 +67,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xlalint import fix
-from xlalint.analysis.facts import Begin, Facts, NetworkPlaced, Timer
+from xlalint.analysis.facts import Begin, Build, Facts, NetworkPlaced, Timer
 from xlalint.findings import Level
 from xlalint.models import guesses
+from xlalint.models.runtime import FirstRun
 from xlalint.rule import Launches, Probe, Report, Tally, rule
 from xlalint.source.tree import Site
 
@@ -97,21 +98,31 @@ def check(facts: Facts) -> Iterator[Report | Tally]:
         if doubt := warmed_unseen(facts, timer):
             yield Tally(timer.stop.site, doubt)
         elif not _callers_may_warm(facts, timer):
-            yield Report(
-                timer.start.site,
-                "this timer includes compilation: its work has not run before",
-                "the timer starts with no warm-up",
-                "run the same work twice before the timer, keeping its result, and call "
-                f"{fix.api_style(facts, timer.start.site).settle} each time",
-                [
-                    (
-                        traced_at(main_work(timer.cold), timer.start.clock),
-                        "compiled on this first run",
-                    ),
-                    (timer.stop.site, "the timer stops"),
-                ],
-                probes(timer, timer.cold),
-            )
+            yield _report(facts, timer)
+
+
+def _report(facts: Facts, timer: Timer) -> Report:
+    runtime, work = facts.runtime, main_work(timer.cold)
+    settle = fix.api_style(facts, timer.start.site).settle
+    compiles = work.build or runtime.first_run is FirstRun.EVERY_OP
+    return Report(
+        timer.start.site,
+        "this timer includes compilation: its work has not run before"
+        if compiles
+        else f"this timer includes the start-up of {runtime.device.title}: no work has run before",
+        "the timer starts with no warm-up",
+        f"run the same work twice before the timer, keeping its result, and call {settle} each time"
+        if runtime.has_barriers
+        else f"run the same work once before the timer, and call {settle}",
+        [
+            (
+                traced_at(work, timer.start.clock),
+                "compiled on this first run" if compiles else "the first work",
+            ),
+            (timer.stop.site, "the timer stops"),
+        ],
+        probes(timer, timer.cold),
+    )
 
 
 def _run_of(facts: Facts, timer: Timer) -> Begin:
@@ -123,9 +134,15 @@ def _identity(facts: Facts, timer: Timer) -> tuple[Begin, Site]:
 
 
 def _callers_may_warm(facts: Facts, timer: Timer) -> bool:
-    placed_here = facts.events.of(NetworkPlaced, _run_of(facts, timer).at, timer.at)
-    runs_network = any(op.runs_network for op in timer.work)
-    return timer.place.in_uncalled_function and runs_network and not placed_here
+    if not timer.place.in_uncalled_function:
+        return False
+    began = _run_of(facts, timer).at
+    if any(op.build in facts.events.of(Build, began, timer.at) for op in timer.cold):
+        return False
+    if facts.runtime.first_run is FirstRun.FIRST_WORK:
+        return True
+    placed_here = facts.events.of(NetworkPlaced, began, timer.at)
+    return any(op.runs_network for op in timer.work) and not placed_here
 
 
 def _counts(facts: Facts, timer: Timer, is_timed_again: bool) -> bool:

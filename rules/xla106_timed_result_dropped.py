@@ -72,14 +72,15 @@ from collections.abc import Iterator
 from xlalint import fix
 from xlalint.analysis.facts import FEW_OPS, Drop, Facts, Timer, Weight
 from xlalint.findings import Level
-from xlalint.rule import Probe, Report, Role, rule
+from xlalint.rule import LAZY, Probe, Report, Role, rule
 
 from ._evidence import Related, main_work, traced_at
 from ._timers import device_timers, is_benchmark, probes
 
 
-@rule("XLA106", "timed-result-dropped", Level.ERROR, probe=Probe.DROPPED_RESULT)
+@rule("XLA106", "timed-result-dropped", Level.ERROR, probe=Probe.DROPPED_RESULT, launches=LAZY)
 def check(facts: Facts) -> Iterator[Report]:
+    launcher = "a barrier" if facts.runtime.has_barriers else "anything"
     for timer in device_timers(facts):
         for drop in timer.dropped:
             if _is_what_is_timed(facts, drop, timer) and not (
@@ -88,7 +89,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 site = drop.place.site
                 yield Report(
                     site,
-                    "this timed work never runs: its result is gone before a barrier launches it",
+                    f"this timed work never runs: its result is gone before {launcher} launches it",
                     "the result is dropped here",
                     f"keep the result in a variable until `{fix.api_style(facts, site).barrier}()` "
                     "has launched it, in each repeat",

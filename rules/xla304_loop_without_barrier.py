@@ -79,19 +79,45 @@ from xlalint.analysis.facts import (
 )
 from xlalint.findings import Level
 from xlalint.models import guesses
-from xlalint.rule import Probe, Report, Role, Tally, rule
+from xlalint.rule import LAZY, Probe, Report, Role, Tally, rule
 
 from ._coverage import tally_loop
 from ._evidence import Related, call_probes, callers
-from ._loops import has_barrier, has_own_barrier, may_launch_otherwise
+from ._loops import has_barrier, has_own_barrier, may_launch_otherwise, unevaluated_growth
 
 _LONG_COMPUTATION = 32
 _FEW_PARTS = 8
 _PICKS = ("argmax", "multinomial")
 
 
-@rule("XLA304", "loop-without-barrier", Level.WARNING, probe=Probe.GROWING_GRAPH)
+@rule("XLA304", "loop-without-barrier", Level.WARNING, probe=Probe.GROWING_GRAPH, launches=LAZY)
 def check(facts: Facts) -> Iterator[Report | Tally]:
+    return _without_barrier(facts) if facts.runtime.has_barriers else _without_eval(facts)
+
+
+def _without_eval(facts: Facts) -> Iterator[Report | Tally]:
+    around_reported: set[Loop] = set()
+    for loop in reversed(facts.loops):
+        growth = None if loop in around_reported else unevaluated_growth(loop)
+        yield from tally_loop(loop, is_reported=growth is not None)
+        if growth:
+            around_reported.update(loop.outer)
+            evaluate = fix.api_style(facts, loop.site).barrier
+            yield Report(
+                loop.site,
+                "this loop's graph grows in every pass, and holds the memory of them all",
+                "no pass runs this work",
+                f"end each pass with `{evaluate}(...)` of all that it carries to the next",
+                [
+                    (growth.seen_by(loop.place), "builds on the pass before"),
+                    *_calls_from_other_files(loop),
+                ],
+                {Role.LOOP: loop.site, **call_probes(loop.place)},
+                fix=fix.add_barrier(facts, loop),
+            )
+
+
+def _without_barrier(facts: Facts) -> Iterator[Report | Tally]:
     timed = {loop for timer in facts.timers for loop in timer.loops}
     around_reported: set[Loop] = set()
     for loop in reversed(facts.loops):

@@ -60,7 +60,7 @@ from collections.abc import Iterator
 from xlalint.analysis.facts import Cause, Facts
 from xlalint.findings import Level
 from xlalint.models.lowering import Baked
-from xlalint.rule import Probe, Report, rule
+from xlalint.rule import Launches, Probe, Report, rule
 
 from ._compiles import recompiles
 
@@ -71,7 +71,12 @@ _MESSAGES = {
 
 
 @rule(
-    "XLA401", "shape-changes-each-step", Level.WARNING, outranks=("XLA402",), probe=Probe.RECOMPILE
+    "XLA401",
+    "shape-changes-each-step",
+    Level.WARNING,
+    outranks=("XLA402",),
+    probe=Probe.RECOMPILE,
+    launches=tuple(Launches),
 )
 def check(facts: Facts) -> Iterator[Report]:
     for found in recompiles(facts, Baked.SHAPE):

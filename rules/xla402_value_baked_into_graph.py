@@ -61,21 +61,28 @@ from collections.abc import Iterator
 from xlalint.analysis.facts import Facts
 from xlalint.findings import Level
 from xlalint.models.lowering import Baked
-from xlalint.rule import Probe, Report, rule
+from xlalint.rule import Launches, Probe, Report, rule
 
 from ._compiles import recompiles
 
 
-@rule("XLA402", "value-baked-into-graph", Level.WARNING, probe=Probe.RECOMPILE)
+@rule(
+    "XLA402",
+    "value-baked-into-graph",
+    Level.WARNING,
+    probe=Probe.RECOMPILE,
+    launches=tuple(Launches),
+)
 def check(facts: Facts) -> Iterator[Report]:
     reported: set[object] = set()
     for found in recompiles(facts, Baked.POSITION, Baked.CONSTANT):
         bake = found.bake
         # A loop that only takes results apart has one cure: copy them to the host first.
-        problem = bake.site.statement if found.loop.has_barrier else found.loop.site
+        problem = bake.site.statement if found.loop.has_barrier or bake.by_call else found.loop.site
         if problem not in reported:
             reported.add(problem)
-            what = "position" if bake.becomes is Baked.POSITION else "number"
+            number = "argument" if bake.by_call else "number"
+            what = "position" if bake.becomes is Baked.POSITION else number
             yield Report(
                 bake.site,
                 f"this {what} changes from step to step, and each new one is a graph to compile",

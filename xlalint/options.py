@@ -18,6 +18,7 @@ class AnalysisOptions:
     devices: tuple[str, ...] = ()
     neither: tuple[str, ...] = ()  # they neither launch nor wait
     assume_xla_in: Container[Path] = ()  # the cache tells two apart by their `repr`
+    runtimes: tuple[str, ...] | None = None  # by name; None for all
 
     def for_entry(self, path: Path) -> AnalysisOptions:
         """What is assumed of a file holds in all that it calls."""

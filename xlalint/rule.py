@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from xlalint.source.tree import Site
 
 
+LAZY = (Launches.AT_BARRIER, Launches.ON_DEMAND)
+
+
 class Role(str, Enum):
     """The places behind a finding that the verifier probes. They may be in other files."""
 

@@ -15,7 +15,8 @@ from tests.support import REPOSITORY
 FIXTURES = REPOSITORY / "fixtures"
 # The others belong to the verifier and the fixer, whose programs need not be marked.
 PLAIN_FOLDERS = ("timers", "reads", "barriers", "compiles")  # each runs alone, on one device
-MARKED = (*PLAIN_FOLDERS, "ranks", "projects", "unknowns", "oracle", "frameworks")
+RUNTIME_FOLDERS = ("jax", "mlx", "cuda")
+MARKED = (*PLAIN_FOLDERS, "ranks", "projects", "unknowns", "oracle", "frameworks", *RUNTIME_FOLDERS)
 MARK = re.compile(r"#\s*(expect|allow|allow-file):\s*(XLA\d{3}(?:\s*,\s*XLA\d{3})*)")
 
 

@@ -9,7 +9,7 @@ from tests.support import BAD_TIMER, WAIT
 from xlalint.models import python
 from xlalint.models.api import Api, Effect
 from xlalint.models.catalog import Catalog
-from xlalint.models.runtime import ApiStyle, DeviceNames, Evidence, Launches
+from xlalint.models.runtime import ApiStyle, DeviceNames, Evidence, Launches, importing
 from xlalint.runtimes import RUNTIMES
 from xlalint.runtimes.torch import table as torch
 from xlalint.runtimes.torch_xla.runtime import TORCH_XLA
@@ -24,21 +24,12 @@ QUICK = dataclasses.replace(
     device=DeviceNames("Quick", "quick", "quick:0", re.compile("quick"), "quick", "quick"),
     evidence=Evidence(
         package="quick",
-        device_calls=frozenset({"device"}),
-        step_calls=frozenset({"finish"}),
-        own_calls=frozenset({"finish"}),
-        common_words=frozenset({"device"}),
-        frameworks=frozenset(),
         barrier_names=re.compile("wait"),
         aware_packages=re.compile("^quick"),
-        is_imported=lambda text: "import quick" in text,
-        names_device=lambda text: False,
-        names_loader=lambda text: False,
-        comparisons=re.compile("$^"),
-        installed_flag="",
-        is_assumed=lambda options: False,
+        is_imported=importing("quick"),
+        triggers=(python.CLOCK,),
     ),
-    style=ApiStyle("", "quick.finish", "", "`quick.finish()`"),
+    style=ApiStyle("`quick.finish()`", "`quick.finish()`"),
     handlers=torch.HANDLERS,
     fixes="",
 )

@@ -98,13 +98,13 @@ def accumulated(m: Machine, node: cst.CSTNode, cause: Cause, earlier: Variations
     made = Variation(cause, m.place(node), m.iterations[-1].loop, is_proven=False)
     for one in earlier:
         is_own = one.cause is cause and one.place.site == made.place.site and not one.is_bounded
-        if is_own and (loop := _loop_between(one.place, made.place)):
+        if is_own and (loop := loop_between(one.place, made.place)):
             one.loop = made.loop = loop
             one.is_proven = made.is_proven = True
     return (made,)
 
 
-def _loop_between(earlier: Place, later: Place) -> Loop | None:
+def loop_between(earlier: Place, later: Place) -> Loop | None:
     """The outermost that has gone on to another pass."""
     for ours, theirs in zip(earlier.iterations, later.iterations, strict=False):
         if ours is not theirs:
@@ -185,14 +185,15 @@ def advice_on(m: Machine, subject: Baked | Flow) -> str:
 def bake(
     m: Machine, node: cst.CSTNode, becomes: Baked, found: Variations, advice: str = ""
 ) -> None:
-    if found and m.iterations:
+    if found and m.iterations and becomes in m.runtime.lowering.by_ops:
         place = m.place(node)
         m.timeline.note(Bake(place, becomes, place.site, found, advice or advice_on(m, becomes)))
 
 
-def use_shapes(m: Machine, node: cst.CSTNode, inputs: Iterable[Tensor]) -> None:
+def use_shapes(m: Machine, node: cst.CSTNode, inputs: Iterable[Value]) -> None:
     """An op on the device is given these."""
-    for one in variations(SHAPES, *inputs) if m.iterations else ():
+    compiles = m.iterations and Baked.SHAPE in m.runtime.lowering.by_ops
+    for one in variations(SHAPES, *inputs) if compiles else ():
         advice = one.advice or advice_on(m, Baked.SHAPE)
         event = Bake(m.place(node), Baked.SHAPE, one.place.site, one.behind or (one,), advice)
         m.timeline.note(event)

@@ -97,4 +97,5 @@ class Inside(Flag):
     OTHER_THREAD = auto()
     COMPILED = auto()  # a region that is launched as one graph
     SPAN = auto()  # of a profiler, which a barrier would end
+    TRACE = auto()  # a function that runs only while it is compiled
     COMPILER = auto()  # code that one rewrites by rules of its own, so nothing in it is reported

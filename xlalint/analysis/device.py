@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Hashable, Iterable, Sequence
 
 import libcst as cst
@@ -43,6 +44,8 @@ from xlalint.analysis.variation import DATA, Fallback, Variations, merged
 from xlalint.models.lowering import HostOp, Phase
 from xlalint.source.tree import Site
 
+# A constant tensor with no more elements than this costs nothing worth a warning.
+_SMALL = 4096
 _TEMPORARIES = (cst.Call, cst.Comparison, cst.BinaryOperation)
 _COPYING = (ReadKind.COPY, ReadKind.SHOW, ReadKind.CHECKPOINT)
 
@@ -81,6 +84,18 @@ def trace(
     tensor.unshared = not (may_view and inputs)
     for given in inputs if may_view else ():
         given.unshared = False
+    return tensor
+
+
+def fill(
+    m: Machine, node: cst.CSTNode, op: str, shape: Shape | None, *, is_constant: bool
+) -> Tensor:
+    """A factory makes a tensor on the device."""
+    elements = math.prod(size or 1 for size in shape or ())
+    weight = Weight.FILL if is_constant and elements <= _SMALL else Weight.FACTORY
+    tensor = trace(m, node, op, [], weight, shape)
+    if traced := m.timeline.ops.last(tensor.lineage.value.own):
+        traced.elements = elements if shape is not None and all(shape) else None
     return tensor
 
 
@@ -141,13 +156,20 @@ def upload(m: Machine, like: Tensor | None = None) -> Tensor:
     """With nothing to go by, it could be any container of tensors, or a network."""
     m.timeline.record(Upload(m.place()))
     tensor = new_tensor(m, Lineage(), like.shape if like else None)
-    if tensor.shape == ():  # a single number may be left in the graph, as a constant
+    # A single number may be left in the graph, as a constant.
+    if tensor.shape == () and m.runtime.has_barriers:
         tensor = trace(m, m.frame.statement, "constant", [], Weight.FILL, ())
     tensor.boolean = bool(like and like.boolean)
     tensor.varies = like.varies if like else ()
     tensor.maybe_container = like is None or like.maybe_container
     tensor.unshared = not tensor.maybe_container
     return tensor
+
+
+def copy_to_device(m: Machine, node: cst.CSTNode) -> None:
+    """The host makes a copy that it does not leave to the queue."""
+    if m.runtime.copies_wait:
+        m.timeline.wait(m.place(node))
 
 
 def batch(m: Machine) -> Tensor:
@@ -201,6 +223,8 @@ def read(
     kind: ReadKind,
     operand: cst.CSTNode | None = None,
 ) -> None:
+    if not m.runtime.has_barriers and _may_hide_tensor(value, kind):
+        maybe_read(m, node, value)
     for tensor in device_tensors(value):
         site = m.site(operand) if operand else None
         # `format` takes a single number's value, as `.item()` does, where `str` copies the tensor.
@@ -217,6 +241,38 @@ def read(
             release(m, node, tensor)
         # A closure runs after the launch, which is the whole point of one.
         fact.is_reportable &= not (Inside.CLOSURE in m.inside or tensor.from_unknown)
+        if tensor.from_unknown and not m.runtime.has_barriers:
+            maybe_read(m, node, tensor)
+        elif not m.runtime.has_barriers:
+            _may_need_escaped_work(m, node)
+
+
+def _may_hide_tensor(value: Value, kind: ReadKind) -> bool:
+    """Most of what is shown or tested is a setting, unless a call has just given it."""
+    unknowns = [one for one in within(value) if type(one) is Unknown and not one.is_data]
+    if kind in (ReadKind.SHOW, ReadKind.TEST):
+        return any(one.provenance >= Provenance.RESULT for one in unknowns)
+    return bool(unknowns)
+
+
+def wait_for(m: Machine, node: cst.CSTNode, values: Sequence[Value]) -> None:
+    """What came from out of sight may have been computed from anything."""
+    m.note_device_use()
+    m.note_runtime_use()
+    tensors = device_tensors(*values)
+    m.timeline.wait_for(m.place(node), tensors)
+    is_unsure = any(type(one) is Unknown and not one.is_data for one in values)
+    if is_unsure or any(one.from_unknown for one in tensors):
+        m.timeline.unknown(Unseen(m.place(node), May.LAUNCH | May.WAIT))
+    elif tensors:
+        _may_need_escaped_work(m, node)
+
+
+def _may_need_escaped_work(m: Machine, node: cst.CSTNode) -> None:
+    """What went out of sight may have come back as an input of what is asked for."""
+    timeline = m.timeline
+    if reach := timeline.liveness.escaped & timeline.state.surely_pending:
+        timeline.unknown(Unseen(m.place(node), May.LAUNCH | May.WAIT, reach=reach))
 
 
 def _is_other_weight(m: Machine, tensor: Tensor) -> bool:
@@ -230,7 +286,7 @@ def _is_other_weight(m: Machine, tensor: Tensor) -> bool:
 def maybe_read(m: Machine, node: cst.CSTNode, value: Value) -> None:
     """A read that may not happen, or one of something unknown. It is no barrier."""
     timeline = m.timeline
-    if isinstance(value, Tensor):
+    if isinstance(value, Tensor) and (m.runtime.has_barriers or not value.from_unknown):
         reach = timeline.awaited_by_reading([value])
     else:
         # It can be made of pending work only if that has gone out of sight.

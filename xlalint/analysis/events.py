@@ -127,6 +127,16 @@ class End(Event):
     """Of the same."""
 
 
+@dataclass(eq=False, slots=True)
+class Build(Event):
+    """A function is handed to a compiler. Two of one `identity` share what is compiled."""
+
+    identity: Hashable
+    code: Hashable  # the same for each function that one `def` or `lambda` makes
+    is_implied: bool = False  # by a library's loop or branch, which costs nothing inside a trace
+    runs: list[Place] = field(default_factory=list)
+
+
 class Weight(Enum):
     """How much an op amounts to."""
 
@@ -152,6 +162,8 @@ class Op(Event):
     updates_weights: bool = False
     from_unknown: bool = False  # so is its input, and it may have run on the host
     length: int | None = None  # of what it generates: a longer run meets new shapes
+    elements: int | None = None  # of a factory's tensor, where that is known
+    build: Build | None = None  # if it is a whole run of a compiled function
     inputs: Sequence[Op] = field(default=(), repr=False)
     oldest_pending: Op | None = field(default=None, repr=False)  # of the computed ops under it
 
@@ -215,7 +227,7 @@ class Launch(Event):
 
 
 class Wait(Event):
-    """For all that was launched."""
+    """For all that was launched, or for what some tensors need."""
 
 
 class ReadKind(Enum):

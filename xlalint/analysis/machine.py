@@ -164,8 +164,8 @@ class Memo:
     followed: Counter[cst.CSTNode] = field(default_factory=Counter)
     functions: dict[str, dict[cst.CSTNode, Function]] = field(default_factory=dict)  # by name
     plain_layers: Counter[Class] = field(default_factory=Counter)  # in the current forward pass
-    # By function, and by how many names of functions were known at the time.
-    barrier_holders: dict[tuple[cst.CSTNode, int], bool] = field(default_factory=dict)
+    # By function and pattern, and by how many names of functions were known at the time.
+    searches: dict[tuple[cst.CSTNode, Hashable, int], bool] = field(default_factory=dict)
     mentions: dict[cst.CSTNode, frozenset[str]] = field(default_factory=dict)  # in each one's body
 
 
@@ -180,7 +180,7 @@ class Machine:
         # What a branch's end undoes.
         self.store = Store()
         self.path = PathState()
-        self.timeline = Timeline(self.store, facts.events, self._roots)
+        self.timeline = Timeline(self.store, facts.events, self.runtime, self._roots)
         self.modules: dict[object, Scope] = {}
         self.replaced: Variables = {}  # libraries' names that the program has assigned to
         # Where the walk is.
@@ -329,7 +329,8 @@ class Machine:
         """Run now what Python ran long ago: its work is finished, and its events are left out."""
         state = self.timeline, self.path
         position = self.calls, self.iterations, self.guards, self.inside, self.alive
-        self.timeline, self.path = Timeline(self.store, Events(), None), copy.copy(self.path)
+        self.timeline = Timeline(self.store, Events(), self.runtime, None)
+        self.path = copy.copy(self.path)
         self.path.closures, self.path.grad_enabled = Cell((), union), Cell(True, both)
         self.calls, self.iterations, self.guards, self.inside = (), (), (), Inside.NOTHING
         self.alive = True

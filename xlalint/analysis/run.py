@@ -15,7 +15,7 @@ from xlalint.analysis.facts import Facts
 from xlalint.analysis.machine import Importer, Machine
 from xlalint.analysis.python import modules
 from xlalint.analysis.uncalled import UncalledFunctions, end_run
-from xlalint.models.runtime import Launches, Runtime
+from xlalint.models.runtime import Runtime
 from xlalint.options import AnalysisOptions
 from xlalint.source.tree import ParsedFile
 
@@ -43,7 +43,6 @@ def analyse(
     register_handlers(runtime)
     m = Machine(Facts(entry, runtime), importer, options)
     m.frame.scope = modules.new_module_scope(m, entry, "__main__")
-    m.store.set(m.timeline.launches_at_once, runtime.launches is Launches.AT_ONCE)
     with _deep_recursion():
         m.timeline.record(Begin(m.place()))
         m.execute(entry.tree.body)

@@ -14,6 +14,7 @@ from xlalint.analysis.state.ops import below, indices
 from xlalint.analysis.state.values import Duration, Function, Reading, Value, within
 from xlalint.analysis.timing import Drop, Endpoint, Timer, are_bare_ops
 from xlalint.models.guesses import words
+from xlalint.models.runtime import FirstRun
 from xlalint.source.tree import Site
 
 
@@ -130,6 +131,12 @@ def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
     work = [op for op in ops.listed(ran) if not op.from_unknown and op.op != UNRESOLVED]
     if not work:
         return []
+    if m.runtime.first_run is not FirstRun.EVERY_OP:
+        heavy = [one for one in work if one.weight is Weight.HEAVY]
+        is_first = not ran_before & (ops.heavy if heavy else ops.computed)
+        if is_first and m.runtime.first_run is FirstRun.FIRST_WORK:
+            return heavy or work
+        work = [op for op in work if op.build]
     seen: dict[object, dict[object, Op]] = {}
     for index in indices(ran_before & ops.computed):
         entry = ops.entries[index]

@@ -25,6 +25,7 @@ class Cause(Enum):
     SHAPE = auto()  # of a tensor or a list, because of the numbers `behind` it
     GROWTH = auto()  # of a tensor or a list that each pass adds to
     SERIES = auto()  # an array of numbers that all differ
+    OBJECT = auto()  # one that each pass makes anew
     RANK = auto()
     SHARD = auto()  # data that each rank has its own of
 
@@ -82,6 +83,7 @@ class Bake(Event):
     site: Site
     variations: Variations
     advice: str
+    by_call: bool = False  # of a compiled function
 
 
 @dataclass(eq=False, slots=True)

@@ -14,6 +14,7 @@ from xlalint.findings import Finding, Fix, Label, Span
 from xlalint.models.runtime import Runtime
 from xlalint.options import AnalysisOptions
 from xlalint.rule import Report, Rule, Tally, Veto, all_rules, tool_finding
+from xlalint.runtimes import RUNTIMES
 from xlalint.source.limits import MAX_FINDINGS, MAX_FIXES
 from xlalint.source.positions import span_of, statement_row, statement_start
 from xlalint.source.tree import ParsedFile, Site
@@ -43,7 +44,8 @@ def _add(result: EntryResult, facts: Facts) -> None:
         elif len(result.candidates) < MAX_FINDINGS:
             with_fix = len(result.candidates) < MAX_FIXES
             finding = _finding(rule, found, facts.runtime, with_fix=with_fix)
-            result.candidates.append(Candidate(finding, _line(rule, found.site), rule.outranks))
+            line, runtime = _line(rule, found.site), RUNTIMES.index(facts.runtime)
+            result.candidates.append(Candidate(finding, line, rule.outranks, runtime))
         else:
             message = f"findings past the limit of {MAX_FINDINGS:,} for one file are left out"
             result.candidates.append(_past_a_limit(found.site, message))
@@ -102,6 +104,6 @@ def _finding(rule: Rule, report: Report, runtime: Runtime, *, with_fix: bool) ->
         repair if isinstance(repair, Fix) else None,
         _probes={role: span_of(site) for role, site in report.probes.items()},
         _probe=rule.probe,
-        _runtime=runtime.name,
+        _runtime=runtime.folder,
         no_fix_reason=repair if isinstance(repair, str) else "",
     )

@@ -22,7 +22,7 @@ from xlalint.project.layout import Layout, Layouts
 from xlalint.project.reach import Reach
 from xlalint.project.workspace import Dependencies, EntryImporter, Workspace
 from xlalint.rule import tool_finding
-from xlalint.runtimes import RUNTIMES, all_models
+from xlalint.runtimes import all_models, chosen
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import check_syntax
 
@@ -82,7 +82,7 @@ class Projects:
         if layout not in self._projects:
             workspace = Workspace(layout, self.options, self._overlays, all_models())
             cache = Cache(workspace, enabled=self._use_cache)
-            reach = Reach(workspace, RUNTIMES, cache.recall)
+            reach = Reach(workspace, chosen(self.options), cache.recall)
             self._projects[layout] = _Project(workspace, cache, reach)
         return self._projects[layout]
 
@@ -151,8 +151,8 @@ class _Project:
         return [one for path in others for one in findings_in(path, results, self.reach.users)]
 
     def _unwalked_timers(self, source: Source) -> Iterator[Position]:
-        for runtime in RUNTIMES:
-            if unwalked_timers.may_have_some(source.text, runtime.library):
+        for runtime in chosen(self.workspace.options):
+            if runtime.has_barriers and unwalked_timers.may_have_some(source.text, runtime.library):
                 find = functools.partial(
                     unwalked_timers.on_unknown_devices, source.text, runtime.library
                 )

@@ -24,6 +24,7 @@ class Candidate(NamedTuple):
     finding: Finding
     line: RuleLine
     outranks: tuple[str, ...] = ()
+    runtime: int = 0  # its place in the list of runtimes
 
 
 @dataclass
@@ -40,14 +41,18 @@ class EntryResult:
 def findings_in(path: Path, entries: Iterable[EntryResult], users: Users) -> list[Finding]:
     """One finding for each code and line. The first entry to make it gives its evidence."""
     entries = list(entries)
-    standing: dict[tuple[str, int | None, int], list[Candidate]] = {}
+    lines: dict[tuple[int | None, int], list[Candidate]] = {}
     for result in entries:
         for candidate in result.candidates:
             span = candidate.finding.span
             if span.path == path and not any(candidate.line in one.vetoed for one in entries):
-                standing.setdefault((candidate.finding.code, span.cell, span.start.row), []).append(
-                    candidate
-                )
+                lines.setdefault((span.cell, span.start.row), []).append(candidate)
+    standing: dict[tuple[str, int | None, int], list[Candidate]] = {}
+    for line, candidates in lines.items():
+        first_runtime = min(one.runtime for one in candidates)
+        for one in candidates:
+            if one.runtime == first_runtime:
+                standing.setdefault((one.finding.code, *line), []).append(one)
     outranked = {(code, *key[1:]) for key, same in standing.items() for code in same[0].outranks}
     return [
         with_agreed_fix([candidate.finding for candidate in same], users)

@@ -11,13 +11,17 @@ from xlalint._version import VERSION
 from xlalint.cli import mistakes, verify_flags
 from xlalint.errors import UsageError
 from xlalint.policy.settings.model import Flags
-from xlalint.policy.settings.selection import Selection, code_prefixes
+from xlalint.policy.settings.selection import Selection, code_prefixes, runtime_names
 from xlalint.report.formats import FORMATS
+from xlalint.runtimes import RUNTIMES
 from xlalint.source.discovery import absolute, has_source_suffix
 
 _STDIN = "-"
 
-_DESCRIPTION = "Find wrong timings, host stalls and needless barriers in PyTorch/XLA code."
+_DESCRIPTION = (
+    "Find wrong timings, host stalls and needless barriers in PyTorch/XLA code, "
+    "and wrong timings in JAX, CUDA and MLX code."
+)
 _EPILOG = """\
 examples:
   xlalint src/                    lint a folder
@@ -86,6 +90,9 @@ def flags_from(arguments: argparse.Namespace) -> Flags:
         baseline=arguments.baseline and absolute(arguments.baseline),
         no_baseline=arguments.no_baseline,
         ignore_noqa=arguments.ignore_noqa,
+        runtimes=None
+        if arguments.runtimes is None
+        else runtime_names(arguments.runtimes, "--runtimes"),
     )
 
 
@@ -150,6 +157,8 @@ def _add_rule_flags(group: argparse._ArgumentGroup) -> None:
     _add_list(group, "--select", metavar="CODES", help="only these codes or prefixes: XLA1,XLA202")
     _add_list(group, "--extend-select", metavar="CODES", help="these too")
     _add_list(group, "--ignore", "--extend-ignore", metavar="CODES", help="not these")
+    names = ",".join(runtime.name for runtime in RUNTIMES)
+    _add_list(group, "--runtimes", metavar="NAMES", help=f"only for these, of {names}")
     group.add_argument(
         "--assume-xla",
         action=argparse.BooleanOptionalAction,
@@ -225,5 +234,5 @@ def _add_output_flags(group: argparse._ArgumentGroup) -> None:
         "-v",
         "--verbose",
         action="store_true",
-        help="say which files use XLA, and why a timer or a loop was not judged",
+        help="say which files use a runtime, and why a timer or a loop was not judged",
     )

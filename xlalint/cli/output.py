@@ -91,7 +91,7 @@ class Output:
         """Internal errors, files that a limit kept out, and what `--verbose` asks for."""
         if self._arguments.verbose:
             seen = f"{len(results.xla_files)} of {count(len(results.files), 'file')}"
-            streams.say(f"XLA was seen in {seen}{':' if results.xla_files else '.'}")
+            streams.say(f"A runtime was seen in {seen}{':' if results.xla_files else '.'}")
             for path in results.xla_files:
                 streams.say(f"  {display_path(path)}")
             for note in results.notes:

@@ -36,6 +36,7 @@ class Effect(Enum):
     DEFAULT_DEVICE = auto()
     BARRIER = auto()
     WAIT = auto()
+    WAIT_FOR = auto()  # runs the tensors it is given, and waits for them
     LAUNCH = auto()  # launches the tensors it is given, and nothing else
     RENDEZVOUS = auto()  # a barrier, then a wait
     PROFILER_SPAN = auto()
@@ -43,6 +44,8 @@ class Effect(Enum):
     DEVICE_LOADER = auto()  # a barrier with each batch, or with every so many, as its switch says
     HOST_LOADER = auto()
     UPLOAD = auto()
+    COMPILE_FUNCTION = auto()  # traces its subject once for each shape. Its switch: what is static
+    RUN_TRACED = auto()  # the same for the functions that it is given, which it runs at once
 
     # Reads
     READ_SCALAR = auto()
@@ -148,6 +151,10 @@ class Trait(Flag):
     MAY_NOT_MEET = auto()  # a collective that is not known to wait for the other ranks
     TAKES_GROUP = auto()  # of ranks
     OF_MASTER = auto()  # a test for the first rank, or a call that does nothing on the others
+    MAY_WAIT = auto()  # for its own work, as a check of its result does
+    NEVER_CACHED = auto()  # each call of it makes a function that compiles anew
+    CACHED_BY_CODE = auto()  # even a new wrapper of the same function does not
+    BAKES_NUMBERS = auto()  # every Python number is a static argument
     NAMES_OPS = auto()  # a profiler span that a barrier would end
 
 

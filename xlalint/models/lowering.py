@@ -15,6 +15,7 @@ class Baked(Enum):
     SHAPE = auto()
     POSITION = auto()
     CONSTANT = auto()
+    FUNCTION = auto()  # the compiled function itself
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Lowering:
     baked: Mapping[str, tuple[BakedArgument, ...]] = field(default_factory=dict)
     host_ops: Mapping[str, HostOp] = field(default_factory=dict)
     advice: Mapping[Baked | Flow, str] = field(default_factory=dict)  # where a row has none
+    by_ops: frozenset[Baked] = frozenset()  # what compiles anew outside a compiled function
 
     def __or__(self, other: Lowering) -> Lowering:
         return Lowering(
@@ -93,4 +95,5 @@ class Lowering:
             {**self.baked, **other.baked},
             {**self.host_ops, **other.host_ops},
             {**self.advice, **other.advice},
+            self.by_ops | other.by_ops,
         )

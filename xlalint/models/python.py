@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each, sketched
 from xlalint.models.catalog import Catalog
 from xlalint.models.lowering import Flow, Lowering
+from xlalint.models.runtime import Trigger
 
 NOTEBOOK = "__notebook__"
 # A sketched base class with this method says how its framework drives a subclass.
@@ -236,7 +238,7 @@ STAND_INS: Table = {
     "declared.wait": Api(Effect.WAIT),
     "declared.barrier_and_wait": Api(Effect.RENDEZVOUS, Trait.COLLECTIVE | Trait.MAY_NOT_MEET),
     "declared.read": Api(Effect.READ_SCALAR),
-    "declared.device": Api(Effect.DEVICE),
+    "declared.device": Api(Effect.CONSTANT, value=""),  # but for the runtime that it is meant for
     "declared.neither": Api(Effect.ONLY_TRACES),
     # What sketches are written in, beside the libraries themselves.
     "sketch.uses_device": Api(Effect.USES_DEVICE),
@@ -293,6 +295,17 @@ LOWERING = Lowering(
         **each("numpy", "arange linspace geomspace logspace", Flow.SERIES),
         "sketch.sharded": Flow.SHARDS,
     }
+)
+
+# A timer's class or decorator in another file is reached through its name.
+CLOCK = Trigger(
+    "clock",
+    ("time", "now(", NOTEBOOK),
+    re.compile(
+        r"\b(?:(?:time|perf_counter|monotonic|process_time|clock_gettime)(?:_ns)?|clock|"
+        r"(?:utc)?now|timer)\(|\b(?:default_timer|perf_counter|timeit|time\.time|Timer)\b|"
+        rf"{NOTEBOOK}\.start"
+    ),
 )
 
 ENVIRONMENT = "os.environ"

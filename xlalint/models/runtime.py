@@ -11,12 +11,23 @@ from xlalint.models.catalog import Catalog
 from xlalint.models.lowering import Lowering
 from xlalint.options import AnalysisOptions
 
+NOTHING = re.compile("(?!)")
+
 
 class Launches(Enum):
     """When a runtime hands work to its device."""
 
     AT_BARRIER = auto()
     AT_ONCE = auto()
+    ON_DEMAND = auto()  # a value is asked for, and only what it needs is run
+
+
+class FirstRun(Enum):
+    """What costs more the first time. A compiled function always does."""
+
+    EVERY_OP = auto()
+    FIRST_WORK = auto()  # of the process, which sets the device up
+    NOTHING_ELSE = auto()
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,8 @@ class TensorLibrary:
     gradient: str
     weights: tuple[str, ...]  # a layer's attributes, of which only the first is always a tensor
     device_keyword: str
-    placing_methods: tuple[str, ...]  # they take a device, or are named for one
+    # They take a device, or are named for one. With none, all tensors are on the device.
+    placing_methods: tuple[str, ...]
     device_type: str  # the attribute of a device
     host_type: str
     may_draw: re.Pattern[str]  # ops and layers that draw random numbers with some options
@@ -53,63 +65,104 @@ class DeviceNames:
 
 
 @dataclass(frozen=True)
+class Trigger:
+    """Text that a finding can start from: a clock, or what only matters inside a loop."""
+
+    name: str
+    hints: tuple[str, ...]  # a file with none of these is spared the pattern
+    pattern: re.Pattern[str]
+    needs_loop: bool = False
+
+    def is_in(self, text: str) -> bool:
+        return any(hint in text for hint in self.hints) and bool(self.pattern.search(text))
+
+
+def matching(hint: str, pattern: str) -> Callable[[str], bool]:
+    """A test of a file's text. One without the hint is spared the pattern."""
+    search = re.compile(pattern, re.MULTILINE).search
+    return lambda text: hint in text and bool(search(text))
+
+
+def importing(*packages: str) -> Callable[[str], bool]:
+    lead = r"\b(?:import +(?:[\w.]+(?: +as +\w+)? *, *)*|from +)"
+    tests = [matching(package, rf"{lead}{package}\b") for package in packages]
+    return lambda text: any(test(text) for test in tests)
+
+
+def _never(_: object) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a program's text must hold before the runtime can be in use. Calls go by last name."""
 
     package: str
-    device_calls: frozenset[str]  # they give the device, or tensors on it
-    step_calls: frozenset[str]  # they launch, wait, or the like
-    own_calls: frozenset[str]  # a function that makes one is written for this device
-    common_words: frozenset[str]  # those of the above that count only when taken from the package
-    frameworks: frozenset[str]  # they take the device wherever the package is imported
     barrier_names: re.Pattern[str]  # dotted names that show that a function launches or waits
     aware_packages: re.Pattern[str]  # dotted names of other people's code that may do so
     is_imported: Callable[[str], bool]
-    names_device: Callable[[str], bool]
-    names_loader: Callable[[str], bool]  # one that makes barriers, or a framework that has one
-    comparisons: re.Pattern[str]  # where the device's name is only tested, or one of several
-    installed_flag: str  # under which portable libraries make their barriers
-    is_assumed: Callable[[AnalysisOptions], bool]  # the user says that unknown devices are this one
+    own_calls: frozenset[str] = frozenset()  # a function that makes one is written for this device
+    names_device: Callable[[str], bool] = _never
+    rules_out: Callable[[str], bool] = _never  # the file sets it up so that nothing can be wrong
+    # With these, only code that reaches one is analysed. Without, all that reaches the device is,
+    # and the fields below say what does.
+    triggers: tuple[Trigger, ...] = ()
+    device_calls: frozenset[str] = frozenset()  # they give the device, or tensors on it
+    step_calls: frozenset[str] = frozenset()  # they launch, wait, or the like
+    common_words: frozenset[str] = frozenset()  # those that count only when taken from the package
+    frameworks: frozenset[str] = frozenset()  # they take the device wherever it is imported
+    names_loader: Callable[[str], bool] = _never  # one that makes barriers, or a framework with one
+    comparisons: re.Pattern[str] = NOTHING  # where the device's name is only tested or listed
+    installed_flag: str = ""  # under which portable libraries make their barriers
+    is_assumed: Callable[[AnalysisOptions], bool] = _never  # unknown devices are said to be this
 
 
 @dataclass(frozen=True)
 class ApiStyle:
     """The functions that advice names, as a file of some API generation would spell them."""
 
-    barrier: str
-    wait: str
-    closure: str
-    settle: str  # the calls that leave the device idle, as part of a sentence
+    # These two are parts of a sentence that starts with "call".
+    wait: str  # for what was launched
+    settle: str  # to leave the device idle
+    barrier: str = ""
+    closure: str = ""
 
 
 @dataclass(frozen=True)
 class KnownCalls:
     """What the proof of a fix's safety looks for in code that was not walked, by last name."""
 
-    barriers: frozenset[str]
-    for_effect: frozenset[str]  # their result is of no use
-    collectives: frozenset[str]
-    launchers: frozenset[str]  # they start a process or a thread for each rank
-    compilers: frozenset[str]
-    same_on_every_rank: frozenset[str]  # given arguments that are
+    barriers: frozenset[str] = frozenset()
+    for_effect: frozenset[str] = frozenset()  # their result is of no use
+    collectives: frozenset[str] = frozenset()
+    launchers: frozenset[str] = frozenset()  # they start a process or a thread for each rank
+    compilers: frozenset[str] = frozenset()
+    same_on_every_rank: frozenset[str] = frozenset()  # given arguments that are
     # Any such word, in a name or a string, shows that a program may have the trait.
-    several_ranks: re.Pattern[str]
-    seeded: re.Pattern[str]
-    half_precision: re.Pattern[str]
+    several_ranks: re.Pattern[str] = NOTHING
+    seeded: re.Pattern[str] = NOTHING
+    half_precision: re.Pattern[str] = NOTHING
 
 
 @dataclass(frozen=True, eq=False)
 class Runtime:
     """Its code is named here and not imported, since most runs need none of it."""
 
-    name: str  # its folder in `xlalint/runtimes/`, which also holds its probe
+    name: str  # as the setting `runtimes` spells it
+    folder: str  # in `xlalint/runtimes/`, which also holds its probe
     launches: Launches
     library: TensorLibrary
     catalog: Catalog
     device: DeviceNames
     evidence: Evidence
     style: ApiStyle  # for a file that shows no style of its own
-    calls: KnownCalls
+    calls: KnownCalls = KnownCalls()
+    first_run: FirstRun = FirstRun.EVERY_OP
+    copies_wait: bool = False  # a copy either way waits for all that was launched
     lowering: Lowering = field(default_factory=Lowering)
     handlers: tuple[str, ...] = ()  # the modules that handle effects of its own
     fixes: str = ""  # the module whose `FIXES` writes its fixes, if it has any
+
+    @property
+    def has_barriers(self) -> bool:
+        return self.launches is Launches.AT_BARRIER

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from xlalint.models import catalog, guesses
-from xlalint.models.runtime import Runtime
+from xlalint.models.runtime import Runtime, Trigger
 from xlalint.options import AnalysisOptions
 from xlalint.project.outline import Import
 
@@ -20,6 +20,8 @@ def _last_names(dotted: Iterable[str]) -> set[str]:
 def mentioned(runtime: Runtime, text: str, options: AnalysisOptions) -> bool:
     """A quick first test, for every file of a project."""
     evidence = runtime.evidence
+    if evidence.triggers:
+        return evidence.is_imported(text)
     if evidence.package in text or evidence.names_device(text):
         return True
     if evidence.is_assumed(options) and (
@@ -30,8 +32,28 @@ def mentioned(runtime: Runtime, text: str, options: AnalysisOptions) -> bool:
 
 
 class Detector:
-    """Tests for the definitions of one file, by their text and their words."""
+    """Tests for the definitions of one file, by their text and their words. This one finds none."""
 
+    aliases: Set[str] = frozenset()  # what the file has imported that leads to the device
+
+    def is_origin(self, text: str, words: frozenset[str]) -> bool:
+        """Whether the code that uses this one, in any file, may have a finding."""
+        return False
+
+    def works_with_device(self, text: str, words: frozenset[str]) -> bool:
+        """The same, for the code in its own file alone."""
+        return False
+
+
+class TriggerDetector(Detector):
+    def __init__(self, trigger: Trigger) -> None:
+        self._search = trigger.pattern.search
+
+    def is_origin(self, text: str, words: frozenset[str]) -> bool:
+        return bool(self._search(text))
+
+
+class DeviceDetector(Detector):
     def __init__(self, runtime: Runtime, imports: list[Import], options: AnalysisOptions) -> None:
         self._runtime = runtime
         evidence = self._evidence = runtime.evidence
@@ -64,7 +86,7 @@ class Detector:
         has_module = not words.isdisjoint(self.aliases)
         return not words.isdisjoint(alone) or (has_module and bool(qualified.search(text)))
 
-    def gives_device(self, text: str, words: frozenset[str]) -> bool:
+    def is_origin(self, text: str, words: frozenset[str]) -> bool:
         names_device, comparisons = self._evidence.names_device, self._evidence.comparisons
         return self._calls(self._device, text, words) or (
             names_device(text) and names_device(comparisons.sub("", text))

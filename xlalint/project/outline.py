@@ -21,7 +21,7 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _DEFINITION_START = re.compile(
-    r"^(?:([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)|(?=[^\s)\]}@]))", re.MULTILINE
+    r"^(?:([ \t]*)(?:(?:async[ \t]+)?(def|class)[ \t]+(\w+)|(@)\w)|(?=[^\s)\]}@]))", re.MULTILINE
 )
 _WORD = re.compile(r"[^\W\d]\w*")
 _LINE_END = re.compile(r"(?<!\\)\n|\Z")
@@ -52,7 +52,7 @@ class Import(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """A function, a class's head, or a top-level statement."""
+    """A function or a class's head, with its decorators; or a top-level statement."""
 
     text: str
     words: frozenset[str]
@@ -132,16 +132,18 @@ class Outline:
     def definitions(self) -> list[Definition]:
         code = self.code
         heads: list[tuple[int, str, str, bool]] = [(0, "", "", False)]
-        owner, function_indent = "", None
+        owner, function_indent, decorated_at = "", None, None
         for match in _DEFINITION_START.finditer(code):
             indent, keyword, name = len(match[1] or ""), match[2], match[3] or ""
             if function_indent is not None and indent > function_indent:
                 continue
+            start = match.start() if decorated_at is None else decorated_at
+            decorated_at = start if match[4] else None
+            if match[4]:
+                continue
             owner = name if keyword == "class" else owner if indent else ""
             function_indent = indent if keyword == "def" else None
-            heads.append(
-                (match.start(), name if keyword == "def" else "", owner, keyword == "class")
-            )
+            heads.append((start, name if keyword == "def" else "", owner, keyword == "class"))
         ends = [head[0] for head in heads[1:]] + [len(code)]
         return [
             Definition(

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from xlalint.models.runtime import Runtime
-from xlalint.project.evidence import mentioned
+from xlalint.models.runtime import Runtime, Trigger
+from xlalint.project.evidence import Detector, DeviceDetector, TriggerDetector, mentioned
 from xlalint.project.graph import ImportGraph, closure
 from xlalint.project.outline import Outline
 from xlalint.project.spread import Propagation
@@ -18,19 +18,22 @@ from xlalint.project.workspace import Workspace
 
 # Gives what was computed earlier from the same content under the same key, or computes it.
 Memo = Callable[[Path, str, Callable[[], Any]], Any]
+# What is followed from file to file: a runtime's device, or else each of its triggers.
+Lead = Runtime | Trigger
+
+_NEAR_IMPORTS = 2
 
 
 class Reach:
     def __init__(self, workspace: Workspace, runtimes: Sequence[Runtime], memo: Memo) -> None:
         self._workspace = workspace
         self._memo = memo
+        self._runtimes = runtimes
         self._is_seed = functools.cache(self._mentions)
         self._outline = functools.cache(lambda path: Outline(workspace.text(path)))
-        self._tainter = functools.lru_cache(200)(
-            lambda runtime, path: Tainter(
-                runtime, self._outline(path), path.stem == "__init__", workspace.options_for(path)
-            )
-        )
+        self._tainter = functools.lru_cache(200)(self._new_tainter)
+        self._spread = functools.cache(self._new_spread)
+        self.runtimes = functools.cache(self._runtimes_of)
         self._graph = ImportGraph(
             workspace.resolver,
             lambda path: memo(path, "imports", lambda: self._outline(path).imports),
@@ -38,17 +41,35 @@ class Reach:
         files = workspace.layout.files
         if any(self._is_seed(runtime, path) for runtime in runtimes for path in files):
             self._graph.add(files)
-        self._spreads = {runtime: self._spread(runtime) for runtime in runtimes}
 
-    def runtimes(self, path: Path) -> dict[Runtime, list[str]]:
+    def _runtimes_of(self, path: Path) -> dict[Runtime, list[str]]:
         """Those that a file may use, each with the names of the functions that may use it."""
-        taints = {runtime: spread.taint(path) for runtime, spread in self._spreads.items()}
-        return {runtime: one.functions for runtime, one in taints.items() if one.uses_device}
+        found = {}
+        for runtime in self._runtimes:
+            taints = [self._spread(one).taint(path) for one in self._leads(runtime, path)]
+            if any(one.uses_device for one in taints):
+                found[runtime] = sorted({name for one in taints for name in one.functions})
+        return found
+
+    def _leads(self, runtime: Runtime, path: Path) -> Sequence[Lead]:
+        if not runtime.evidence.triggers:
+            return [runtime]
+        is_near = any(self._is_seed(runtime, one) for one in self._near(path))
+        is_open = is_near and not runtime.evidence.rules_out(self._workspace.text(path))
+        return runtime.evidence.triggers if is_open else ()
+
+    def _near(self, path: Path) -> set[Path]:
+        """A script takes its device or its network from a file that it imports, or the next."""
+        near = {path}
+        for _ in range(_NEAR_IMPORTS if self._graph.files else 0):
+            near = near.union(*map(self._graph.imported, near))
+        return near
 
     @functools.cached_property
     def past_the_budget(self) -> set[Path]:
         """The files into which a runtime was not followed, and those that import them."""
-        left_out = (path for spread in self._spreads.values() for path in spread.left_out)
+        spreads = (self._spread(one) for one in self._runtimes if not one.evidence.triggers)
+        left_out = (path for spread in spreads for path in spread.left_out)
         return {
             path
             for path in closure(left_out, self._graph.importers)
@@ -103,19 +124,32 @@ class Reach:
                 callers.setdefault(path, set()).add(entry)
         return callers
 
-    def _mentions(self, runtime: Runtime, path: Path) -> bool:
-        return mentioned(runtime, self._workspace.text(path), self._workspace.options_for(path))
+    def _mentions(self, lead: Lead, path: Path) -> bool:
+        text = self._workspace.text(path)
+        if isinstance(lead, Trigger):
+            return lead.is_in(text)
+        return mentioned(lead, text, self._workspace.options_for(path))
 
-    def _spread(self, runtime: Runtime) -> Propagation:
-        seeds = (path for path in self._graph.files if self._is_seed(runtime, path))
-        work_out = functools.partial(self._work_out, runtime)
+    def _new_spread(self, lead: Lead) -> Propagation:
+        seeds = (path for path in self._graph.files if self._is_seed(lead, path))
+        work_out = functools.partial(self._work_out, lead)
         return Propagation(self._graph, self._workspace.text, seeds, work_out)
 
-    def _work_out(self, runtime: Runtime, path: Path, inherited: Hops) -> Taint:
-        if not inherited and not self._is_seed(runtime, path):
+    def _work_out(self, lead: Lead, path: Path, inherited: Hops) -> Taint:
+        if not inherited and not self._is_seed(lead, path):
             return CLEAN
-        key = f"{runtime.name} {sorted(inherited.items())}"
-        return Taint(*self._memo(path, key, lambda: self._tainter(runtime, path).taint(inherited)))
+        key = f"{lead.name} {sorted(inherited.items())}"
+        return Taint(*self._memo(path, key, lambda: self._tainter(lead, path).taint(inherited)))
+
+    def _new_tainter(self, lead: Lead, path: Path) -> Tainter:
+        outline = self._outline(path)
+        detector: Detector | None = None
+        if self._is_seed(lead, path) and isinstance(lead, Trigger):
+            detector = TriggerDetector(lead)
+        elif self._is_seed(lead, path) and isinstance(lead, Runtime):
+            detector = DeviceDetector(lead, outline.imports, self._workspace.options_for(path))
+        needs_loop = isinstance(lead, Trigger) and lead.needs_loop
+        return Tainter(outline, detector, is_package=path.stem == "__init__", needs_loop=needs_loop)
 
 
 def _target(path: Path) -> Path:

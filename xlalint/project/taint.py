@@ -1,4 +1,4 @@
-"""Which names in one file may lead to a runtime's device or barrier."""
+"""Which names in one file may lead to a runtime's device or barrier, or to one of its triggers."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from xlalint.models.runtime import Runtime
-from xlalint.options import AnalysisOptions
-from xlalint.project.evidence import Detector, mentioned
+from xlalint.project.evidence import Detector
 from xlalint.project.outline import Definition, Outline
 
 # For each name, how many definitions lie between it and the call that made a device. One that only
@@ -25,6 +23,7 @@ class Taint(NamedTuple):
 
 
 CLEAN = Taint(False, [], {})
+_LOOPS = ("for", "while")
 
 
 def lower(hops: Hops, more: Iterable[tuple[str, int]]) -> None:
@@ -36,13 +35,14 @@ class Tainter:
     """Keeps what does not change when more is learnt about the file's imports."""
 
     def __init__(
-        self, runtime: Runtime, outline: Outline, is_package: bool, options: AnalysisOptions
+        self, outline: Outline, detector: Detector | None, *, is_package: bool, needs_loop: bool
     ) -> None:
+        """A file with no evidence of its own has no detector."""
         self._outline = outline
         self._is_package = is_package
         self._bound = [pair for one in outline.imports for pair in one.names]
-        is_seed = mentioned(runtime, outline.text, options)
-        self._detector = Detector(runtime, outline.imports, options) if is_seed else None
+        self._detector = detector
+        self._needs_loop = needs_loop
 
     def taint(self, inherited: Hops) -> Taint:
         """Only a device is passed on to other files: a barrier alone gives them nothing to find."""
@@ -59,12 +59,14 @@ class Tainter:
             for user in self._by_word.get(name, ()):
                 distance = hops + (name not in user.hands_on)
                 origins[user] = min(distance, origins.get(user, distance))
-        users = self._users(origins | self._giving_device)
+        users = self._users(origins | self._origins)
         for definition, hops in users.items():
             lower(exported, ((name, hops) for name in definition.exports()))
         if self._detector:
             lower(exported, ((alias, 1) for alias in self._detector.aliases))
         users |= self._stepping
+        if self._needs_loop:
+            users = self._users({one: 0 for one in users if not one.words.isdisjoint(_LOOPS)})
         return Taint(bool(users), sorted({definition.function for definition in users}), exported)
 
     @functools.cached_property
@@ -86,12 +88,12 @@ class Tainter:
         return by_word
 
     @functools.cached_property
-    def _giving_device(self) -> dict[Definition, int]:
+    def _origins(self) -> dict[Definition, int]:
         detector = self._detector
         return {
             one: 0
             for one in self._definitions
-            if detector and detector.gives_device(one.text, one.words)
+            if detector and detector.is_origin(one.text, one.words)
         }
 
     @functools.cached_property

@@ -127,6 +127,8 @@ def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTN
     ):
         device.draw(m)
     result = (_collective if call.has(Trait.COLLECTIVE) else HANDLERS[api.effect])(m, call)
+    if call.has(Trait.MAY_WAIT):
+        device.maybe_read(m, node, result)
     for observe in OBSERVERS:
         observe(m, call, result)
     return result

@@ -13,6 +13,7 @@ from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.events import Barrier, Clock, May, Read, Wait, Weight
 from xlalint.analysis.machine import Frame, Machine, calls
 from xlalint.analysis.python import attributes, functions, iteration
+from xlalint.analysis.python.syntax import last_name
 from xlalint.analysis.state.joins import sequence
 from xlalint.analysis.state.path import Hook
 from xlalint.analysis.state.store import Cell, either
@@ -46,6 +47,9 @@ def _call_network(m: Machine, callee: Value, arguments: Arguments, node: cst.CST
         return m.call(Unknown(is_data=not callee.on_device), arguments, node)
     if isinstance(callee, Tensor) and callee.lineage.value.own and not device_tensors(*arguments):
         return Unknown()  # a method of an output, and not a network
+    if isinstance(callee, Tensor) and callee.lineage.value.own and not m.library.placing_methods:
+        # A compiled function gives whole records, whose methods may well compute nothing.
+        return m.call(Unknown(last_name(node), owner=callee), arguments, node)
     network = network_of(callee)
     if network is None:
         return Unknown()
@@ -117,7 +121,7 @@ def _may_draw(m: Machine, network: Network) -> bool:
 def _call_instance(m: Machine, callee: Instance, arguments: Arguments, node: cst.CSTNode) -> Value:
     method = attributes.defined(m, callee, "__call__", node)
     network = callee.network
-    if method or not network:
+    if not network or (method and m.library.forward != "__call__"):
         return m.call(method or Unknown(), arguments, node)
     given = arguments.positional
     if network.on_device.value and given and _may_be_input(m, given[0]):
@@ -168,8 +172,10 @@ def _notable_events(m: Machine) -> list[int]:
     return [m.timeline.events.count_of(kind) for kind in (Read, Barrier, Wait, Clock)]
 
 
-def looks_like_network(m: Machine, value: Unknown) -> bool:
-    return value.kind == m.library.network or guesses.is_network(m, value.name)
+def looks_like_network(m: Machine, value: Value) -> bool:
+    return isinstance(value, Unknown) and (
+        value.kind == m.library.network or guesses.is_network(m, value.name)
+    )
 
 
 @handles(Effect.CHILDREN)
@@ -186,7 +192,7 @@ def _children(m: Machine, call: Invocation) -> Value:
 def _prepared(m: Machine, call: Invocation) -> Value:
     """What a framework prepared is a network, an optimizer or a loader: its name may say which."""
     subject = call.subject
-    if isinstance(subject, Unknown) and looks_like_network(m, subject):
+    if looks_like_network(m, subject):
         return device.upload(m)
     if isinstance(subject, Unknown) and guesses.is_loader(m, subject.name):
         return iteration.device_loader(m)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
-from xlalint.analysis import device
+from xlalint.analysis import device, trees
 from xlalint.analysis.control import Inside
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.events import BarrierKind, May, Observe, ReadKind
@@ -37,9 +37,17 @@ def _wait(m: Machine, call: Invocation) -> Value:
     return NONE
 
 
+@handles(Effect.WAIT_FOR, hides_calls=False)
+def _wait_for(m: Machine, call: Invocation) -> Value:
+    # A generator is no tree, so nothing in it is waited for.
+    given = [value for value, operand in call.operands() if type(operand) is not cst.GeneratorExp]
+    device.wait_for(m, call.node, trees.leaves(m, given))
+    return host_data() if call.has(Trait.TO_HOST) else call.subject
+
+
 @handles(Effect.LAUNCH)
 def _launch(m: Machine, call: Invocation) -> Value:
-    tensors = device_tensors(*call.arguments)
+    tensors = trees.tensors(m, call.arguments)
     dispatches = call.has(Trait.DISPATCHES) or call.switched_on is not False
     m.timeline.launch(m.place(call.node), tensors, dispatches=dispatches)
     if not tensors:

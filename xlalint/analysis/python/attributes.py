@@ -81,6 +81,9 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
         return found
     if isinstance(owner, Native) and (found := _stored(owner.attributes, name)):
         return found
+    if isinstance(owner, Native) and owner.is_proxy and owner.inner:
+        found = get(m, owner.inner, name, node)
+        return _returning(m, found, owner) if isinstance(found, External) else found
     if isinstance(owner, Sequence | Mapping) and (method := containers.method(m, owner, name)):
         return method
     if isinstance(owner, Device) and name == m.library.device_type:
@@ -92,6 +95,16 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
         return _stored(owner.attributes, name) or own
     is_data = isinstance(owner, Constant | Device | Stream | Zipped | Sequence | Reading | Duration)
     return Unknown(name, is_data and getattr(owner, "value", "") is not None, owner=owner)
+
+
+def _returning(m: Machine, method: Value, proxy: Native) -> Value:
+    """A method that returns its receiver returns the proxy."""
+
+    def call(arguments: Arguments, node: cst.CSTNode) -> Value:
+        result = m.call(method, arguments, node)
+        return proxy if result is proxy.inner else result
+
+    return Native(call, method, binds=False)
 
 
 def _of_member(m: Machine, member: Constant, name: str, node: cst.CSTNode) -> Value | None:

@@ -78,9 +78,12 @@ def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
     if isinstance(value, Constant):
         return Decision(bool(value.value))
     if isinstance(value, Unknown):
+        device.read(m, node, value, ReadKind.TEST)
         return _truth_of_unknown(m, value, node)
     if isinstance(value, Tensor):
         if value.maybe_container:
+            if not m.runtime.has_barriers and value.lineage.value.own:
+                device.maybe_read(m, node, value)
             return Decision(None)
         device.read(m, node, value, ReadKind.TEST, node)
         return Decision(None, split=ranks.split_by(value))

@@ -11,6 +11,7 @@ from xlalint.analysis.machine import Frame, Machine, calls, evaluates, executes
 from xlalint.analysis.python import attributes, modules, names, records
 from xlalint.analysis.python.syntax import dotted, last_name
 from xlalint.analysis.state.joins import join_all, variable
+from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     Arguments,
     Class,
@@ -79,7 +80,7 @@ def _registers(m: Machine, decorator: cst.Decorator) -> bool:
 
 def _when_needed(m: Machine, compute: Callable[[], Value]) -> Value:
     """A module's decorators and base classes wait, since each may cost the parse of a file."""
-    if len(m.frames) > 1 and _enclosing_scope(m).parent:
+    if m.iterations or (len(m.frames) > 1 and _enclosing_scope(m).parent):
         return compute()
     frame = Frame(m.frame.scope, m.frame.statement, defining=m.frame.defining)
 
@@ -163,7 +164,8 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: cst.CSTNode)
     if any(isinstance(one, External) and one.name.endswith(".TypedDict") for one in order):
         return m.call(External("builtins.dict"), arguments, node)
     if _is_network(m, order):
-        instance.network = Network(stateful=False)
+        is_placed = not m.library.placing_methods
+        instance.network = Network(stateful=False, on_device=Cell(is_placed, either))
     if initialiser := attributes.defined(m, instance, "__init__", node):
         m.call(initialiser, arguments, node)
     elif any(map(_is_record, order)):

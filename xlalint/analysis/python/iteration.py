@@ -271,7 +271,8 @@ def iterate(m: Machine, value: Value, node: cst.CSTNode, body: Body) -> bool:
     if source.over is LoopKind.COUNT and source.varies:
         ranks.note_departure(m, node, ranks.split_by(source))
     looping.end()
-    if source.over is LoopKind.COUNT and looping.loop.events(Op) and not looping.loop.has_barrier:
+    is_one_graph = m.runtime.has_barriers and not looping.loop.has_barrier
+    if source.over is LoopKind.COUNT and is_one_graph and looping.loop.events(Op):
         advice = "give the loop a fixed number of passes, or end each with a barrier"
         changes.bake(m, node, Baked.SHAPE, variations(NUMBERS, source), advice)
     return False

@@ -120,8 +120,11 @@ def _of_host_part(m: Machine, node: cst.CSTNode, whole: Value, index: Index) -> 
     is_all &= all(value is NONE for value, _ in index.values)
     kept = [one for one in of_parts(whole) if is_item or is_all or one.cause not in SHAPES]
     picked = changes.as_cause(Cause.ITEM, variations(NUMBERS, *index.parts))
-    shapes = changes.shaped_by(m, node, _changes(index, surely=True)[Baked.SHAPE])
-    return merged((*kept, *picked, *device.data_in(index.parts), *shapes))
+    return merged((*kept, *picked, *device.data_in(index.parts), *_shapes(m, node, index)))
+
+
+def _shapes(m: Machine, node: cst.CSTNode, index: Index) -> Variations:
+    return changes.shaped_by(m, node, _changes(index, surely=True)[Baked.SHAPE])
 
 
 @evaluates(cst.Subscript)
@@ -217,16 +220,18 @@ def _of_tensor(m: Machine, node: cst.CSTNode, tensor: Tensor, index: Index) -> V
         part.varies = _of_host_part(m, node, tensor, index)
         return part
     _bake(m, node, tensor, index, writes=False)
+    # Where ops run one by one, a new shape also compiles the function that it is given to.
+    shapes = () if m.runtime.has_barriers else _shapes(m, node, index)
     if tensor.maybe_container and not by_tensor:
         part = device.alias(tensor)
         # A slice may cut a growing tensor back.
         kept = variations(DATA, tensor) if index.slices else tensor.varies
-        part.varies = merged(kept + device.data_in(index.parts))
+        part.varies = merged(kept + device.data_in(index.parts) + shapes)
         return part
     _read_indices(m, node, index)
     weight = Weight.LIGHT if by_tensor else Weight.VIEW
     result = device.trace(m, node, "index", [tensor, *by_tensor], weight)
-    result.boolean, result.varies = tensor.boolean, device.data_in([tensor, *index.parts])
+    result.boolean, result.varies = tensor.boolean, device.data_in([tensor, *index.parts]) + shapes
     return result
 
 

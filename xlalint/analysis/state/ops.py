@@ -48,6 +48,10 @@ class OpTable:
         return self._by_weight[Weight.LIGHT] | self._by_weight[Weight.HEAVY]
 
     @property
+    def heavy(self) -> int:
+        return self._by_weight[Weight.HEAVY]
+
+    @property
     def scalar(self) -> int:
         return self._by_weight[Weight.SCALAR]
 

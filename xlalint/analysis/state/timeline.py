@@ -37,6 +37,7 @@ from xlalint.analysis.state.ops import OpTable, below
 from xlalint.analysis.state.store import Cell, Store, either, union
 from xlalint.analysis.state.values import Lineage, Tensor, Value
 from xlalint.analysis.work import WorkState
+from xlalint.models.runtime import Launches, Runtime
 from xlalint.source.tree import Site
 
 E = TypeVar("E", bound=Event)
@@ -48,16 +49,22 @@ class Timeline:
     """Without `roots`, the variables that hold tensors, all work is ready as it is traced."""
 
     def __init__(
-        self, store: Store, events: Events, roots: Callable[[], Iterable[Value]] | None
+        self,
+        store: Store,
+        events: Events,
+        runtime: Runtime,
+        roots: Callable[[], Iterable[Value]] | None,
     ) -> None:
         self.events = events
         self.ops = OpTable()
         self.liveness = Liveness(store, roots or tuple)
-        self.launches_at_once = Cell(False, either)
+        self.launches_at_once = Cell(runtime.launches is Launches.AT_ONCE, either)
+        self.in_other_queue = Cell(False, either)  # so nothing is known of what is launched now
         self.saw_unknown = Cell(False, either)  # code that may have set anything up
         self.weights = Cell(Lineage(), Lineage.__or__)
         self.gradients = Cell(Lineage(), Lineage.__or__)
         self._traces = roots is not None
+        self._runtime = runtime
         self._store = store
         self._state = Cell(WorkState(), WorkState.__or__)
         self._latest: Cell[Node] = Cell(Node(), meeting)
@@ -110,12 +117,18 @@ class Timeline:
         self._note_carry(op.place, graph & ~self.state.launched)
         bit = self.ops.add(self.record(op))
         self.state = self.state._replace(pending=self.state.pending | bit)
-        if op.from_unknown:
+        if op.from_unknown or self.in_other_queue.value:
             self.state = self.state.after_unknown(bit, may_launch=True, may_wait=True)
         elif self.launches_at_once.value:
             self.record(Launch(op.place))
             self._launch(graph | bit)
         return Lineage(bit, graph | bit)
+
+    def precompile(self, op: Op) -> None:
+        """It is compiled, and not run."""
+        if self._traces:
+            op.at = self.now
+            self.state = self.state.adding(self.ops.add(op), "compiled")
 
     def _note_carry(self, place: Place, graph: int) -> None:
         for one in place.iterations:
@@ -211,6 +224,18 @@ class Timeline:
         self.record(Wait(place))
         self.state = self.state.after_finish(self.state.in_flight)
 
+    def wait_for(self, place: Place, tensors: Sequence[Tensor]) -> None:
+        finished = self.awaited_by_reading(tensors)
+        self._demand(place, self.graph(tensors))
+        if finished:
+            self.record(Wait(place))
+            self.state = self.state.after_finish(finished)
+
+    def _demand(self, place: Place, graph: int) -> None:
+        if graph:
+            self.record(Launch(place))
+            self._launch(graph)
+
     def read(
         self, place: Place, tensor: Tensor, kind: ReadKind, operand: Site | None, *, copies: bool
     ) -> Read:
@@ -226,6 +251,10 @@ class Timeline:
         # A copy of a collective's own result leaves nothing of it for the barrier.
         read.collective = self.ops.last(computed & self.ops.collective & ~(own if copies else 0))
         self.record(read)
+        if not self._runtime.has_barriers:
+            self._demand(place, graph)
+            self.state = self.state.after_finish(finished)
+            return read
         if not computed and not own & state.done and state.surely_in_flight:
             read.launched_by = self._barrier_awaited(read, own)
         self.state = state.adding(graph, "compiled").after_finish(finished)
@@ -260,7 +289,7 @@ class Timeline:
 
     def awaited_by_reading(self, tensors: Sequence[Tensor]) -> int:
         """The ops that would be finished once these had been read."""
-        if graph := self.graph(tensors):
+        if (graph := self.graph(tensors)) or (tensors and self._runtime.copies_wait):
             return graph | self.state.in_flight
         return functools.reduce(or_, (self._ahead_of(self.lineage(one).own) for one in tensors), 0)
 
@@ -279,7 +308,7 @@ class Timeline:
 
     def clock(self, place: Place) -> Clock:
         state = self.state
-        is_asked = state.pending and self.events.count_of(Read)
+        is_asked = state.pending and self._runtime.has_barriers and self.events.count_of(Read)
         held = self._held(state.never_launched) if is_asked else -1
         dead = self.liveness.dead(state.pending)
         return self.record(Clock(place, state, len(self.ops), dead, held))

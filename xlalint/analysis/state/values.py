@@ -356,6 +356,7 @@ class Native(Value):
     binds: bool = True
     holds: tuple[Value, ...] = ()
     attributes: Variables = field(default_factory=dict)
+    is_proxy: bool = False  # it has the attributes of `inner`
 
     def parts(self) -> Iterator[Value]:
         yield from self.holds

@@ -47,6 +47,7 @@ class Flags:
     baseline: Path | None = None
     no_baseline: bool = False
     ignore_noqa: bool = False
+    runtimes: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,9 @@ class SettingsResolver:
         if flags.assume_xla is not None:
             analysis = replace(settings.analysis, assume_xla=flags.assume_xla, assume_xla_in=())
             settings = replace(settings, analysis=analysis)
+        if flags.runtimes is not None:
+            analysis = replace(settings.analysis, runtimes=flags.runtimes)
+            settings = replace(settings, analysis=analysis)
         if flags.baseline is not None or flags.no_baseline:
             settings = replace(settings, baseline=flags.baseline)
         return settings

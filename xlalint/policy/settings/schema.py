@@ -11,7 +11,7 @@ from xlalint.findings import Level
 from xlalint.options import AnalysisOptions
 from xlalint.policy.settings.model import DEFAULT_EXCLUDE, PerFileIgnore, Settings
 from xlalint.policy.settings.patterns import MatchingFiles, PathPatterns
-from xlalint.policy.settings.selection import Selection, code_prefixes
+from xlalint.policy.settings.selection import Selection, code_prefixes, runtime_names
 from xlalint.rule import all_rules
 
 KEYS = (
@@ -24,6 +24,7 @@ KEYS = (
     "exclude",
     "extend-exclude",
     "force-exclude",
+    "runtimes",
     "assume-xla",
     "effects",
     "baseline",
@@ -94,6 +95,9 @@ def _analysis(table: _Table, root: Path) -> AnalysisOptions:
     return AnalysisOptions(
         assume_xla=not has_paths and table.get("assume-xla", bool, expected, False),
         assume_xla_in=MatchingFiles(root, table.strings("assume-xla")) if has_paths else (),
+        runtimes=runtime_names(table.strings("runtimes"), table.place("runtimes"))
+        if "runtimes" in table.values
+        else None,
         barriers=effects.strings("barriers"),
         waits=effects.strings("waits"),
         reads=effects.strings("reads"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from xlalint.errors import UsageError, did_you_mean
 from xlalint.rule import all_rules
+from xlalint.runtimes import RUNTIMES
 
 # A file that was not checked must not look clean, so only an `ignore` turns these off.
 NOT_CHECKED = ("XLA001", "XLA002", "XLA003")
@@ -59,3 +60,17 @@ def _hint(word: str) -> str:
 
 def _longest_match(code: str, prefixes: Iterable[str]) -> int:
     return max((len(prefix) for prefix in prefixes if code.startswith(prefix)), default=-1)
+
+
+def runtime_names(names: Iterable[str], origin: str) -> tuple[str, ...]:
+    """Raises UsageError, which names `origin`."""
+    known = [runtime.name for runtime in RUNTIMES]
+    choices = f"the runtimes are {', '.join(known)}"
+    given = tuple(name.lower().replace("-", "_") for name in names)
+    if not given:
+        raise UsageError(f"{origin} names no runtime, so nothing would be checked; {choices}")
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; {choices}"
+            raise UsageError(f"{origin}: unknown runtime `{name}`{hint}")
+    return given

@@ -211,7 +211,7 @@ class _TimerJudge:
             self._timer.stop,
             message,
             "the timer stops with the work in flight",
-            f"call `{self._style.wait}()` before the clock is read",
+            f"call {self._style.wait} before the clock is read",
             assessment,
             related,
             self._probes(),

@@ -7,12 +7,11 @@ import re
 from enum import Enum
 
 from xlalint.models.api import Effect
-from xlalint.models.runtime import Evidence
+from xlalint.models.runtime import Evidence, importing
 from xlalint.runtimes.torch.table import TorchEffect
 from xlalint.runtimes.torch_xla.table import PACKAGE, TABLE, XlaEffect
 from xlalint.source.lexical import STRING_OR_COMMENT
 
-_IMPORTED = re.compile(r"\b(import +([\w.]+( +as +\w+)? *, *)*|from +)torch_xla(_py)?\b")
 _NAMED = re.compile(r"""["']xla(?:["':]|_fsdp)|XLA\w*Strategy""")
 _LOADER = re.compile(r"((Device|Parallel)Loader|per_device_loader|\.prepare|setup_dataloaders)\(")
 _OTHER = r"(?:cuda|mps|xpu|npu|meta)"
@@ -25,11 +24,6 @@ _OWN_CALLS = frozenset(
 def _calls_with(*effects: Enum) -> frozenset[str]:
     names = (name for name, api in TABLE.items() if api.effect in effects)
     return frozenset(name.rpartition(".")[2] for name in names)
-
-
-@functools.lru_cache(64)
-def _is_imported(text: str) -> bool:
-    return PACKAGE in text and bool(_IMPORTED.search(text))
 
 
 @functools.lru_cache(256)
@@ -69,7 +63,7 @@ EVIDENCE = Evidence(
         r"diffusers\.\w*ipeline|transformers\.\w*rainer)",
         re.IGNORECASE,
     ),
-    is_imported=_is_imported,
+    is_imported=functools.lru_cache(64)(importing(PACKAGE, f"{PACKAGE}_py")),
     names_device=_names_device,
     names_loader=_names_loader,
     comparisons=re.compile(

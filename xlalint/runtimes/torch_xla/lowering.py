@@ -176,4 +176,5 @@ LOWERING = Lowering(
     BAKED,
     HOST_OPS,
     _ADVICE,
+    by_ops=frozenset(Baked),
 )

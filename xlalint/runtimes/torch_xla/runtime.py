@@ -13,6 +13,7 @@ from xlalint.runtimes.torch_xla import evidence, frameworks, lowering, table, wo
 
 TORCH_XLA = Runtime(
     name="torch_xla",
+    folder="torch_xla",
     launches=Launches.AT_BARRIER,
     library=torch.LIBRARY,
     catalog=(

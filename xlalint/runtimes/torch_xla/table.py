@@ -34,6 +34,7 @@ _LOADER = Api(Effect.DEVICE_LOADER, switch=Parameter(None, "batches_per_executio
 _COLLECTIVE = Api(TorchEffect.COMPUTE, Trait.COLLECTIVE)
 
 TABLE: Table = {
+    "declared.device": Api(Effect.DEVICE),
     f"{TENSOR}.is_xla": Api(Effect.METADATA, Trait.ATTRIBUTE | Trait.TELLS_IF_ON_DEVICE),
     "torch.compile": Api(
         TorchEffect.COMPILE_WITH_BACKEND,

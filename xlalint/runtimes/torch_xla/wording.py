@@ -82,8 +82,8 @@ KNOWN_CALLS = KnownCalls(
 
 
 def _style(barrier: str) -> ApiStyle:
-    wait = "xm.wait_device_ops"
-    return ApiStyle(barrier, wait, "xm.add_step_closure", f"`{barrier}(wait=True)` and `{wait}()`")
+    wait = "`xm.wait_device_ops()`"
+    return ApiStyle(wait, f"`{barrier}(wait=True)` and {wait}", barrier, "xm.add_step_closure")
 
 
 CLASSIC = _style("xm.mark_step")

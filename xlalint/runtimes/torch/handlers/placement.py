@@ -16,6 +16,7 @@ from xlalint.analysis.state.values import (
     Tensor,
     Unknown,
     Value,
+    constant,
     host_tensor,
     network_of,
 )
@@ -26,8 +27,8 @@ from xlalint.runtimes.torch.table import TorchEffect
 
 def _target(m: Machine, call: Invocation) -> tuple[bool | None, bool]:
     """Whether `.to(...)` moves to the device, and whether it names a device at all."""
-    if call.has(Trait.TO_HOST):
-        return False, True
+    if call.has(Trait.TO_HOST) or call.has(Trait.TO_DEVICE):
+        return call.has(Trait.TO_DEVICE), True
     if keyword := call.arguments.keywords.get(m.library.device_keyword):
         return is_accelerator(m, keyword), keyword is not NONE
     for value in call.arguments.positional[1:2]:
@@ -52,7 +53,8 @@ def _move(m: Machine, call: Invocation) -> Value:
                 # No run has both accelerators, so this line is dead, or the method was replaced.
                 m.unknown(May.TRACE)
                 return Unknown()
-            device.read(m, call.node, subject, ReadKind.COPY, call.operand(subject))
+            if _blocks(m, call):
+                device.read(m, call.node, subject, ReadKind.COPY, call.operand(subject))
             return host_tensor(subject.shape, boolean=subject.boolean)
         if subject.maybe_container and not subject.lineage.value.own:
             m.unknown(May.TRACE)  # it may as well be a network that is cast
@@ -64,6 +66,8 @@ def _move(m: Machine, call: Invocation) -> Value:
         result.boolean = is_boolean(call)
         return result
     if to_device:
+        if _blocks(m, call):
+            device.copy_to_device(m, call.node)
         moved = move_to_device(m, subject)
         # A tensor's `.to` gives a copy, and a network's works in place.
         spelt = last_name(call.operand(subject) or call.node)
@@ -88,9 +92,14 @@ def _move(m: Machine, call: Invocation) -> Value:
             device.maybe_read(m, call.node, subject)
         return subject if isinstance(subject, Tensor) else host_tensor()
     if names_device:
-        m.unknown(May.TRACE)
+        m.unknown(May.TRACE | May.WAIT if m.runtime.copies_wait else May.TRACE)
         return Unknown(kind=subject.kind if isinstance(subject, Unknown) else "")
     return subject
+
+
+def _blocks(m: Machine, call: Invocation) -> bool:
+    is_queued = constant(call.arguments.keywords.get("non_blocking")) is True
+    return not (is_queued and m.runtime.copies_wait)
 
 
 def is_boolean(call: Invocation) -> bool:

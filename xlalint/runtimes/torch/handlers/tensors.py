@@ -31,8 +31,6 @@ from xlalint.models.api import Trait
 from xlalint.runtimes.torch.handlers import placement
 from xlalint.runtimes.torch.table import DIMENSION_KEYWORDS, TorchEffect
 
-# A constant tensor with no more elements than this costs nothing worth a warning.
-_SMALL = 4096
 _REARRANGING = frozenset(
     {"scatter", "gather", "index_select", "masked_fill", "roll", "flip", "tril", "triu"}
     | {"repeat", "tile", "cat", "stack", "pad"}
@@ -43,6 +41,8 @@ _NETWORK_CASTS = ("float", "half", "bfloat16", "double")
 
 
 def _destination(m: Machine, call: Invocation) -> bool | None:
+    if call.has(Trait.TO_DEVICE):
+        return True
     named = call.arguments.keywords.get(m.library.device_keyword, NONE)
     if named is not NONE:
         return devices.is_accelerator(m, named)
@@ -69,13 +69,6 @@ def _shape(call: Invocation) -> Shape | None:
     return tuple(numbers)
 
 
-def _is_small(shape: Shape | None) -> bool:
-    elements = 1
-    for size in shape or ():
-        elements *= size or 1
-    return elements <= _SMALL
-
-
 @handles(TorchEffect.FACTORY)
 def _factory(m: Machine, call: Invocation) -> Value:
     on_device, shape, boolean = _destination(m, call), _shape(call), placement.is_boolean(call)
@@ -88,10 +81,7 @@ def _factory(m: Machine, call: Invocation) -> Value:
         return host_tensor(shape, boolean=boolean)
     if call.has(Trait.RANDOM):
         device.draw(m, call.node)
-    trivial = not call.has(Trait.RANDOM) and _is_small(shape)
-    made = device.trace(
-        m, call.node, call.op, [], Weight.FILL if trivial else Weight.FACTORY, shape
-    )
+    made = device.fill(m, call.node, call.op, shape, is_constant=not call.has(Trait.RANDOM))
     made.boolean = boolean
     return made
 
@@ -109,7 +99,10 @@ def _from_data(m: Machine, call: Invocation) -> Value:
     if on_device is None:
         m.unknown(May.TRACE)
         return Unknown()
-    return device.upload(m, made) if on_device else made
+    if not on_device:
+        return made
+    device.copy_to_device(m, call.node)
+    return device.upload(m, made)
 
 
 def _gives_scalar(call: Invocation) -> bool:

@@ -1,0 +1,118 @@
+"""What code that is not walked may call.
+
+This goes by the names that a body mentions, since to resolve them would cost the parse of other
+files.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+import libcst as cst
+
+from xlalint.analysis.machine import Machine
+from xlalint.analysis.python.syntax import dotted
+from xlalint.analysis.state.values import (
+    Bound,
+    Class,
+    Deferred,
+    Function,
+    Generator,
+    Instance,
+    Method,
+    Native,
+    Scope,
+    Unknown,
+    Value,
+    Zipped,
+    within,
+)
+from xlalint.source.lexical import STRING_OR_COMMENT
+from xlalint.source.tree import walk
+
+_DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
+_MAX_SEARCHED = 40  # functions
+
+
+def code_in(values: Iterable[Value], seen: set[Value]) -> Iterator[Value]:
+    for part in (part for value in values for part in within(value)):
+        if part not in seen:
+            seen.add(part)
+            yield part
+            yield from code_in(_inner_code(part), seen)
+
+
+def _inner_code(value: Value) -> Iterable[Value]:
+    match value:
+        case Bound() | Method() | Generator():
+            return [value.function]
+        case Native() | Zipped() | Deferred():
+            return value.parts()
+        case Instance():
+            return [value.cls]
+        case Class():
+            return [*value.bases, *(cell.value for cell in value.scope.variables.values())]
+        case Unknown():
+            return value.choices
+    return ()
+
+
+def leads_to(m: Machine, value: Value, pattern: re.Pattern[str]) -> bool:
+    functions = [part for part in code_in([value], set()) if isinstance(part, Function)]
+    return any_leads_to(m, functions, pattern, frozenset())
+
+
+def any_leads_to(
+    m: Machine, functions: list[Function], pattern: re.Pattern[str], last_names: frozenset[str]
+) -> bool:
+    """Whether one of them, or a function that it names, mentions such a dotted name."""
+    known, defined = m.memo.searches, len(m.memo.functions)
+    for function in functions:
+        key = function.node, pattern, defined
+        if key not in known:
+            known[key] = _search(m, function, pattern, last_names)
+        if known[key]:
+            return True
+    return False
+
+
+def variables_of(m: Machine, function: Value) -> Iterator[Value]:
+    """The values around a function that its body names."""
+    if isinstance(function, Function):
+        names = {name.partition(".")[0] for name in _mentions(m, function)}
+        scope: Scope | None = function.scope
+        while scope:
+            yield from (scope.variables[name].value for name in names & scope.variables.keys())
+            scope = scope.parent
+
+
+def _search(
+    m: Machine, function: Function, pattern: re.Pattern[str], last_names: frozenset[str]
+) -> bool:
+    waiting, seen = [function], {function.node}
+    while waiting and len(seen) <= _MAX_SEARCHED:
+        for name in _mentions(m, waiting.pop()):
+            last = name.rpartition(".")[2]
+            if pattern.search(name) or last in last_names:
+                return True
+            # Any object may have a method of that name, so only the function's own counts.
+            if last == name or name.count(".") == 1:
+                named = m.memo.functions.get(last, {}).values()
+                is_own = name.startswith(("self.", "cls."))
+                new = [one for one in named if one.node not in seen and bool(one.owner) == is_own]
+                seen.update(one.node for one in new)
+                waiting += new
+    return False
+
+
+def _mentions(m: Machine, function: Function) -> frozenset[str]:
+    node = function.node
+    if node not in m.memo.mentions:
+        if (text := function.scope.file.bodies.text_of(node)) is not None:
+            names = _DOTTED_NAME.findall(STRING_OR_COMMENT.sub("", text))
+        else:
+            parts = (node.body, *walk(node.body))
+            names = [dotted(one) for one in parts if isinstance(one, cst.Name | cst.Attribute)]
+        m.memo.mentions[node] = frozenset(names)
+    return m.memo.mentions[node]

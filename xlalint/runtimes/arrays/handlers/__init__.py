@@ -1,0 +1,1 @@
+"""What the calls of array libraries do."""

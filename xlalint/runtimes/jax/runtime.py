@@ -1,0 +1,77 @@
+"""JAX, and torchax, whose tensors wrap JAX's arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+
+from xlalint.models import python
+from xlalint.models.api import Api, Effect, Trait, each
+from xlalint.models.catalog import Catalog
+from xlalint.models.runtime import (
+    ApiStyle,
+    DeviceNames,
+    Evidence,
+    Launches,
+    Runtime,
+    Trigger,
+    importing,
+    matching,
+)
+from xlalint.runtimes.arrays import table as arrays
+from xlalint.runtimes.jax import table
+from xlalint.runtimes.torch import flows as torch_flows
+from xlalint.runtimes.torch import frameworks as torch_frameworks
+from xlalint.runtimes.torch import table as torch
+
+_COMPILED_IN_A_LOOP = Trigger(
+    "jit",
+    table.PACKAGES,
+    re.compile(r"(?:\b|_)(?:p?jit|pmap)\b|\b(?:scan|fori_loop|while_loop|cond)\("),
+    needs_loop=True,
+)
+_BLOCK = "`jax.block_until_ready(result)`"
+
+JAX = Runtime(
+    name="jax",
+    folder="jax",
+    launches=Launches.AT_ONCE,
+    library=table.LIBRARY,
+    catalog=python.CATALOG | table.CATALOG,
+    device=DeviceNames("JAX", "jax", "jax", re.compile("jax"), "jax|gpu|tpu", "jax|gpu|tpu"),
+    evidence=Evidence(
+        package="jax",
+        barrier_names=re.compile(r"block_until_ready|device_get|(?<![a-z])sync"),
+        aware_packages=re.compile(r"^(?:orbax|keras|numpyro|brax)\b"),
+        is_imported=importing(*table.PACKAGES),
+        rules_out=matching("async_dispatch", r"""jax_cpu_enable_async_dispatch["'],\s*False"""),
+        triggers=(python.CLOCK, _COMPILED_IN_A_LOOP),
+    ),
+    style=ApiStyle(_BLOCK, _BLOCK),
+    lowering=python.LOWERING | table.LOWERING,
+    handlers=arrays.HANDLERS,
+)
+
+_TORCHAX = Catalog(
+    {
+        f"{torch.TENSOR}.jax": Api(Effect.SAME),
+        f"{torch.TENSOR}._elem": Api(Effect.SAME, Trait.ATTRIBUTE),
+        **each(torch.TENSOR, "block_until_ready apply_jax_ apply_jax", Api(Effect.WAIT_FOR)),
+        **each("torchax.interop", "jax_view torch_view", Api(Effect.SAME)),
+        **dict.fromkeys(("torchax.compile", "torchax.interop.jax_jit"), table.jit()),
+        **each("torchax", "enable_globally default_env enable_performance_mode", Api(Effect.DATA)),
+    }
+)
+_BLOCK_ON_TENSOR = "`jax.block_until_ready(result.jax())`"
+
+TORCHAX = dataclasses.replace(
+    JAX,
+    name="torchax",
+    library=torch.LIBRARY,
+    catalog=JAX.catalog | torch.CATALOG | torch_frameworks.CATALOG | _TORCHAX,
+    device=dataclasses.replace(JAX.device, title="torchax", strings=re.compile(r"jax(:.*)?")),
+    evidence=dataclasses.replace(JAX.evidence, package="torchax", is_imported=importing("torchax")),
+    style=ApiStyle(_BLOCK_ON_TENSOR, _BLOCK_ON_TENSOR),
+    lowering=JAX.lowering | torch_flows.LOWERING,
+    handlers=(*arrays.HANDLERS, *torch.HANDLERS),
+)
