@@ -22,7 +22,11 @@ _QUICK_COMPILER = (
 
 
 def needs(*packages: str) -> pytest.MarkDecorator:
-    absent = [name for name in ("torch_xla", *packages) if not importlib.util.find_spec(name)]
+    return needs_only("torch_xla", *packages)
+
+
+def needs_only(*packages: str) -> pytest.MarkDecorator:
+    absent = [name for name in packages if not importlib.util.find_spec(name)]
     return pytest.mark.skipif(bool(absent), reason=f"not installed: {', '.join(absent)}")
 
 

@@ -28,13 +28,13 @@ def _uses(name: str, text: str) -> bool:
     return bool(re.search(rf"(?<![\w.]){name}\b", text))
 
 
-def _needed(definitions: dict[str, str], text: str) -> list[str]:
+def needed(definitions: dict[str, str], text: str) -> list[str]:
     """Those that the text uses, and those that they use. Each comes after what it needs."""
-    needed: list[str] = []
+    found: list[str] = []
     for name, definition in reversed(definitions.items()):
-        if _uses(name, _joined(text, *needed)):
-            needed.insert(0, definition)
-    return needed
+        if _uses(name, _joined(text, *found)):
+            found.insert(0, definition)
+    return found
 
 
 class _Draw:
@@ -70,11 +70,11 @@ class _Draw:
         body = _joined(self._set_up(body), body)
         if self._pick((False, True)):
             body = f"def main():\n{_indented(body)}\nmain()"
-        return _joined(*_needed(self._words.definitions, body), body) + "\n"
+        return _joined(*needed(self._words.definitions, body), body) + "\n"
 
     def _set_up(self, body: str) -> str:
         state = {name: f"{name} = {self._pick(self._words.matrices)}" for name in MATRICES}
-        lines = _needed(state | self._words.state, body)
+        lines = needed(state | self._words.state, body)
         names = [line.split(" = ")[0] for line in lines]
         arrays = [name for name in names if name in (*_VARIABLES, "model", "encoder")]
         settle = self._fill([self._words.settle], y=f"[{', '.join(arrays)}]")

@@ -123,7 +123,7 @@ class Recorder:
     # Watching
 
     def awaited(self, last: Work) -> None:
-        """The device runs work in order, which `model_checks` tests."""
+        """The device runs work in order, which `calibration` tests on JAX."""
         if last.launched == NEVER:
             return
         moment = self.tick()

@@ -99,10 +99,9 @@ _READS = (
     "value = 1 if $y.sum() > 0 else 0",
     "print($y)",
     'print(f"mean {$y.mean():.3f}")',
-    "value = s.item()",
     "settle($y)",
 )
-_METADATA = ("print($y.shape)", "value = len($y)", "value = $y.dtype")
+_LOOK_ALIKES = ("print($y.shape)", "value = len($y)", "value = $y.dtype", "value = s.item()")
 _STEP_BODIES = (
     "$p = $f($p)",
     "s = gram($q[: i + 1])",
@@ -204,7 +203,7 @@ def train_step(params, opt_state, x):
     ),
     waiting=("($y).block_until_ready()", "jax.block_until_ready($y)", "jax.device_get($y)"),
     look_alikes=(
-        *_METADATA,
+        *_LOOK_ALIKES,
         "jax.effects_barrier()",
         "$y.block_until_ready",
         "$q.block_until_ready()",
@@ -331,7 +330,7 @@ class Net(nn.Module):
     ),
     waiting=("mx.eval($y)", "mx.eval($y)", "np.array($y)"),
     look_alikes=(
-        *_METADATA,
+        *_LOOK_ALIKES,
         *("mx.synchronize()", "mx.async_eval($y)") * 3,
         "mx.eval()",
         "mx.eval($q)",
