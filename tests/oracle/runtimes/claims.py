@@ -6,7 +6,6 @@ of the definition's exceptions might apply. Nothing here may follow what the rul
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -108,9 +107,9 @@ def _growing(record: Record, loop: Loop) -> Iterator[Claim]:
 
     Except "a bounded loop inside one computation", which any loop might be that does not train.
     """
-    # The first pass may evaluate what came before the loop.
-    grows = [after > before for before, after in itertools.pairwise(loop.pending_ops[1:])]
-    if grows and all(grows):
+    end = loop.edges[-1]
+    held = [work.made for work in record.work if min(work.launched, work.dropped) > end]
+    if len(loop.passes) > 1 and all(any(made in one for made in held) for one in loop.passes):
         evaluates = any(loop.holds(work.launched) for work in record.work)
         is_long = len(loop.passes) >= _MANY_PASSES
         trains = any(map(loop.holds, record.updates))

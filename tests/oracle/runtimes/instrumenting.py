@@ -30,6 +30,7 @@ class _Hooks(ast.NodeTransformer):
             return [node, ast.copy_location(ast.Expr(_hook("statement", node)), node)]
         if isinstance(node, ast.For):
             node.iter = _hook("loop", node, node.iter, ast.Constant(node.lineno))
+            node.body.insert(0, ast.Expr(_hook("statement", node)))
         return node
 
 

@@ -47,9 +47,6 @@ class MlxRecorder(Recorder):
     def is_tracing(self) -> bool:
         return bool(self._compiled_calls)
 
-    def pending_ops(self) -> int:
-        return len(pending_ops(self._live_arrays()))
-
     def _live_arrays(self) -> list[mx.array]:
         twins = set(map(id, self._twins.values()))
         return [one for one in gc.get_objects() if type(one) is mx.array and id(one) not in twins]
@@ -71,7 +68,7 @@ class MlxRecorder(Recorder):
         for op in pending_ops(arrays, but_for=[*self._twins.values()]):
             is_heavy |= op.name in _HEAVY
             for position in op.outputs:
-                new.append(Work(self.tick(), is_heavy))
+                new.append(Work(self.tick(), is_heavy, rows=rows()))
                 self._twins[new[-1]], is_heavy = copy.copy(arrays[position]), False
         self.record.work += new
         return new
@@ -80,7 +77,6 @@ class MlxRecorder(Recorder):
         self._traced_program |= self.is_tracing()
         if not self._compiled_calls and not self._transforms:
             self._look(arrays_in(value))
-            self._last_rows = rows()
         return value
 
     def statement(self) -> None:
@@ -92,9 +88,13 @@ class MlxRecorder(Recorder):
         unneeded = pending_among([*self._twins.values()], but_for=arrays)
         # What a function lets go as it returns is only missed at the end of its caller's statement.
         returned_from = self._last_rows if len(self._last_rows) > len(here) else ()
+        self._last_rows = here
         for position, work in enumerate(self._twins):
             if position in unneeded and work.dropped == NEVER:
-                work.dropped, work.dropped_at = self.tick(), frozenset(here + returned_from)
+                # `_ = f(x)` is what drops a result, whichever later line lets it go.
+                discarded = (row for row in work.rows if self.line(row).startswith("_ = "))
+                work.dropped = self.tick()
+                work.dropped_at = frozenset({*here, *returned_from, *discarded})
 
     def call(self, build: Build, function: Callable, args: tuple, kwargs: dict):
         if self._compiled_calls or self._transforms:

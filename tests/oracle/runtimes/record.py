@@ -23,6 +23,7 @@ class Work:
     awaited: float = NEVER
     dropped: float = NEVER  # when the last array that needed it was let go, with it still pending
     dropped_at: frozenset[int] = frozenset()
+    rows: Rows = ()
     is_first: bool = False  # JAX had to compile it
 
 
@@ -71,7 +72,6 @@ class Loop:
 
     row: int
     edges: list[int] = field(default_factory=list)
-    pending_ops: list[int] = field(default_factory=list)  # at each edge
 
     @property
     def passes(self) -> list[range]:

@@ -78,6 +78,10 @@ class Recorder:
         self.record = Record()
         self.tick = itertools.count(1).__next__
         self.patches = contextlib.ExitStack()
+        self._lines: list[str] = []
+
+    def line(self, row: int) -> str:
+        return self._lines[row - 1].strip()
 
     # What a runtime has to say
 
@@ -94,9 +98,6 @@ class Recorder:
         """The host has had the data of these arrays."""
         raise NotImplementedError
 
-    def pending_ops(self) -> int:
-        return 0
-
     # What the program calls
 
     def value(self, value):
@@ -112,12 +113,8 @@ class Recorder:
         loop = Loop(row)
         self.record.loops.append(loop)
         for item in items:
-            self._edge(loop)
+            loop.edges.append(self.tick())
             yield item
-        self._edge(loop)
-
-    def _edge(self, loop: Loop) -> None:
-        loop.pending_ops.append(self.pending_ops())
         loop.edges.append(self.tick())
 
     # Watching
@@ -178,6 +175,7 @@ class Recorder:
 
     def run(self, source: str, arguments: list[str]) -> Record:
         code, names = instrumented(source), {"__name__": "__main__", RECORDER: self}
+        self._lines = source.splitlines()
         gc.collect()
         gc.freeze()  # so that looking for the program's objects need not walk the libraries'
         with self.patches, warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):

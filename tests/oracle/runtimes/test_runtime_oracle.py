@@ -25,6 +25,7 @@ CONTRADICTED = {
         *("jax.numpy.array", "jax.numpy.asarray", "jax.numpy.load"),
         # Outside `jit`, they trace or compile in each call.
         *("jax.shard_map", "jax.experimental.shard_map.shard_map", "jax.lax.map"),
+        "equinox.filter_jit",  # each call of the compiled function waits for it
         "flax.nnx.pmap",  # its keyword is `static_broadcasted_argnums`
     },
     "mlx": {"mlx.core.load"},  # its result is pending

@@ -141,6 +141,10 @@ def _compiles(entry: Entry) -> None:
             static(x, 2)
             assert compiles(lambda: static(x, 3)), "a new static argument does not compile"
 
+    timed, may_wait = _wrap(entry, function), entry.has(Trait.MAY_WAIT)
+    outcome = entry.device.observe(lambda names: timed(names["x"][None]), may_wait)
+    assert outcome.finished == may_wait, f"a call of the compiled function waits: {not may_wait}"
+
 
 @checks(Effect.RUN_TRACED)
 def _runs_traced(entry: Entry) -> None:

@@ -23,7 +23,7 @@ from tests.oracle.runtimes.models.outcome import Outcome
 
 # When the device is let go. A right model is right however these compare with the machine's speed,
 # but for a stall as long as the second.
-_SOON, _LATE = 0.05, 10
+_SOON, _LATE = 0.05, 5
 _ALIGNMENT = 64
 
 jax.config.update("jax_disable_most_optimizations", True)  # it compiles hundreds of ops
