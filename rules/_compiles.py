@@ -21,6 +21,7 @@ from xlalint.analysis.facts import (
     Timer,
     Update,
     Variation,
+    Wait,
 )
 from xlalint.models import guesses
 from xlalint.models.lowering import Baked
@@ -105,14 +106,17 @@ def repeats(place: Place) -> Iterator[Iteration]:
 def may_be_traced(place: Place) -> bool:
     """Its callers may compile it whole, unless it does what no trace can."""
     loop = place.iterations[0].loop
-    return place.in_uncalled_function and not (loop.waits or loop.events(Clock))
+    reads = any(one.may_wait and one.is_reportable for one in loop.events(Read))
+    return place.in_uncalled_function and not (reads or loop.events(Wait) or loop.events(Clock))
 
 
 def _passes(bake: Bake) -> Iterator[Iteration]:
     """With no barriers each op is a graph. A loop within a step has the same ones in the next."""
-    if bake.by_call or not may_be_traced(bake.place):
-        steps = repeats(bake.place)
-        yield from (one for one in steps if not any(outer.trains for outer in one.loop.outer))
+    for step in repeats(bake.place) if bake.by_call or not may_be_traced(bake.place) else ():
+        loop = step.loop
+        is_set_up = not (bake.by_call or loop.over is LoopKind.COUNT or loop.runs_network)
+        if not (is_set_up or any(outer.trains for outer in loop.outer)):
+            yield step
 
 
 def _steps_around(place: Place) -> Iterator[Iteration]:

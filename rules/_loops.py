@@ -10,6 +10,7 @@ from xlalint.analysis.facts import (
     Loop,
     LoopKind,
     May,
+    Op,
     Place,
     Unseen,
     Upload,
@@ -64,7 +65,8 @@ def unevaluated_growth(loop: Loop) -> Place | None:
         return None
     if loop.in_network or loop.place.implicit or unseen_launches(loop) or not loop.carries:
         return None
-    if loop.trains:
+    is_own = (op.place.step and op.place.step.loop is loop for op in loop.events(Op) if op.trains)
+    if any(is_own) and (loop.trains or not loop.outer):
         return loop.carries
     # Else it may be a part of one step, or of a computation whose result the caller evaluates.
     is_part = any(outer.takes_steps for outer in loop.outer)

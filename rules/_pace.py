@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from xlalint.analysis.facts import Facts, Loop, LoopKind, May, Op, Timer, Weight
+from xlalint.models import guesses
 from xlalint.rule import Launches
 
 from ._loops import may_launch_otherwise, unseen_launches
+from ._timers import says
 
 # A queue holds tens of calls on JAX and about a thousand kernels on CUDA. Then the host waits.
-_FILLS_THE_QUEUE = 2000
+_QUEUE_FILLERS = 2000  # passes
+_FEW_STEPS = 4
+_TAIL = 3  # times as many heavy ops have finished
 
 
 def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:
@@ -22,15 +27,44 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     left = {*timer.pending, *timer.in_flight, *(op for one in timer.dropped for op in one.work)}
     finished = [op for op in timer.work if op not in left]
     if finished or any(op.weight is Weight.HEAVY for op in timer.work):
-        unfinished = [op for op in unfinished if op.weight is Weight.HEAVY]
-    queues = facts.runtime.launches is Launches.AT_ONCE
-    long = [loop for loop in timer.loops if queues and _is_long_run(loop)]
-    return [
-        op
-        for op in unfinished
-        if not any(one.loop in long for one in op.place.iterations)
-        and not _is_last_pass(timer, op, finished)
-    ]
+        unfinished = _main_part(unfinished, finished)
+    steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
+    paced = [loop for loop in steps if _keeps_pace(facts, timer, loop, finished)]
+    if not paced:
+        return unfinished
+    # Beside all those steps, what follows them counts only if it is another run of steps.
+    short = any(loop.has_at_most(_FEW_STEPS) for loop in paced)
+    return [op for op in unfinished if (_is_in(op, steps) or short) and not _is_in(op, paced)]
+
+
+def _is_in(op: Op, loops: list[Loop]) -> bool:
+    return any(one.loop in loops for one in op.place.iterations)
+
+
+def _main_part(unfinished: Sequence[Op], finished: list[Op]) -> Sequence[Op]:
+    """A light op is none, nor a last product after many that were waited for."""
+    heavy = [op for op in unfinished if op.weight is Weight.HEAVY]
+    is_whole = any(op.build or op.is_backward or op.network for op in heavy)
+    done = sum(op.weight is Weight.HEAVY for op in finished)
+    return heavy if is_whole or done <= _TAIL * len(heavy) else ()
+
+
+def _keeps_pace(facts: Facts, timer: Timer, loop: Loop, finished: list[Op]) -> bool:
+    """Whether no more than the loop's last few passes can be unfinished."""
+    done = [op for op in finished if _is_in(op, [loop])]
+    if facts.runtime.launches is Launches.AT_ONCE:
+        return bool(done) or _fills_the_queue(facts, timer, loop)
+    heavy = (op for op in timer.work if op.weight is Weight.HEAVY and _is_in(op, [loop]))
+    return bool(done) and all(any(one.place.is_same_code(op.place) for one in done) for op in heavy)
+
+
+def _fills_the_queue(facts: Facts, timer: Timer, loop: Loop) -> bool:
+    """An epoch does, and any loop of so many passes."""
+    around = (one for one in (loop, *loop.outer) if one in timer.loops)
+    if math.prod(one.trips or 1 for one in around) >= _QUEUE_FILLERS:
+        return True
+    is_training = loop.trains or says(facts, timer, guesses.times_an_epoch)
+    return bool(is_training and not loop.trips and (timer.step or loop.over is not LoopKind.COUNT))
 
 
 def _is_running_total(timer: Timer) -> bool:
@@ -45,22 +79,8 @@ def _is_lap(facts: Facts, timer: Timer) -> bool:
     return step is not None and any(
         any(op.place.is_same_code(own.place) for op in other.earlier for own in other.in_flight)
         for other in step.loop.events(Timer)
-        if other.stop.site == timer.stop.site
+        if (other.start.site, other.stop.site) == (timer.start.site, timer.stop.site)
     )
-
-
-def _is_long_run(loop: Loop) -> bool:
-    """An epoch, or so many passes that what is left in the queue is of no account."""
-    if not loop.takes_steps:
-        return False
-    is_epoch = loop.over is not LoopKind.COUNT and loop.trains and loop.trips is None
-    return bool(is_epoch or loop.inner_training or (loop.trips or 0) >= _FILLS_THE_QUEUE)
-
-
-def _is_last_pass(timer: Timer, op: Op, finished: list[Op]) -> bool:
-    """Of a loop whose earlier passes are finished."""
-    in_loop = any(one.loop in timer.loops and one.loop.takes_steps for one in op.place.iterations)
-    return in_loop and any(one.place.is_same_code(op.place) for one in finished)
 
 
 def _missed_with_barriers(timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]:

@@ -86,7 +86,12 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
 
 def unseen_calls_before(facts: Facts, timer: Timer) -> list[Unseen]:
     """Those on the way to its start that could have run its work."""
-    calls = [one for one in facts.events.of(Unseen, 0, timer.began) if one.may_warm_up]
+    calls = facts.events.of(Unseen, 0, timer.began)
+    if all(op.build for op in timer.cold):  # it takes that very function
+        since = min(op.build.at for op in timer.cold if op.build)
+        calls = [one for one in calls if one.given_code and one.at > since]
+    else:
+        calls = [one for one in calls if one.may_warm_up]
     past = set(timer.start.event.past()) if calls else set()
     return [one for one in calls if one in past]
 

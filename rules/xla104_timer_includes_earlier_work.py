@@ -104,15 +104,27 @@ def _is_much(facts: Facts, timer: Timer) -> bool:
     """With no graph to compile, the earlier work has to be worth something beside the timer's."""
     if facts.runtime.has_barriers:
         return bool(timer.earlier)
+    if timer.step and any(_was_left_by(other, timer) for other in timer.step.loop.events(Timer)):
+        return False
     if facts.runtime.launches is Launches.ON_DEMAND:
         return any(op.elements is None or op.elements > _SMALL for op in timer.earlier)
     if timer.cold or timer.first_sample_ignored:
         return False  # the compiler, or the next sample, leaves it time to finish
+    is_long = any(loop.waits and not loop.trips and loop.takes_steps for loop in timer.loops)
+    if is_long and all(op.place.step is timer.step for op in timer.earlier):
+        return False  # one call, beside a whole run
     is_heavy = any(op.weight is Weight.HEAVY for op in timer.work)
     return any(
         op.weight is Weight.HEAVY
         or (not is_heavy and (op.weight is Weight.LIGHT or (op.elements or 0) >= _LARGE))
         for op in timer.earlier
+    )
+
+
+def _was_left_by(other: Timer, timer: Timer) -> bool:
+    """One phase of a step stops too early, and that is where the finding belongs."""
+    return other.ended <= timer.began and bool(
+        {*other.pending, *other.in_flight} & {*timer.earlier}
     )
 
 

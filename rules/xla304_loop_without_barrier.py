@@ -81,6 +81,7 @@ from xlalint.findings import Level
 from xlalint.models import guesses
 from xlalint.rule import LAZY, Probe, Report, Role, Tally, rule
 
+from ._compiles import in_test
 from ._coverage import tally_loop
 from ._evidence import Related, call_probes, callers
 from ._loops import has_barrier, has_own_barrier, may_launch_otherwise, unevaluated_growth
@@ -98,7 +99,8 @@ def check(facts: Facts) -> Iterator[Report | Tally]:
 def _without_eval(facts: Facts) -> Iterator[Report | Tally]:
     around_reported: set[Loop] = set()
     for loop in reversed(facts.loops):
-        growth = None if loop in around_reported else unevaluated_growth(loop)
+        is_wanted = not (loop in around_reported or in_test(facts, loop.place))
+        growth = unevaluated_growth(loop) if is_wanted else None
         yield from tally_loop(loop, is_reported=growth is not None)
         if growth:
             around_reported.update(loop.outer)

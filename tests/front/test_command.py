@@ -140,7 +140,9 @@ def test_statistics_and_output_file(workspace):
 def test_verbose_names_the_files_that_use_xla(workspace):
     workspace.write("a.py", GOOD_TIMER)
     workspace.write("b.py", "x = 1\n")
-    assert workspace.run("--verbose").err.startswith("A runtime was seen in 1 of 2 files:\n  a.py\n")
+    assert workspace.run("--verbose").err.startswith(
+        "A runtime was seen in 1 of 2 files:\n  a.py\n"
+    )
 
 
 @pytest.mark.parametrize(

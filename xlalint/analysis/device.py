@@ -28,7 +28,11 @@ from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.joins import refine
 from xlalint.analysis.state.store import Cell
 from xlalint.analysis.state.values import (
+    Bound,
+    Function,
+    Instance,
     Lineage,
+    Native,
     Network,
     Provenance,
     Tensor,
@@ -248,11 +252,11 @@ def read(
 
 
 def _may_hide_tensor(value: Value, kind: ReadKind) -> bool:
-    """Most of what is shown or tested is a setting, unless a call has just given it."""
+    """Most of what is shown, tested or converted is a setting, unless a call has just given it."""
     unknowns = [one for one in within(value) if type(one) is Unknown and not one.is_data]
-    if kind in (ReadKind.SHOW, ReadKind.TEST):
-        return any(one.provenance >= Provenance.RESULT for one in unknowns)
-    return bool(unknowns)
+    if kind in (ReadKind.COPY, ReadKind.CHECKPOINT):
+        return bool(unknowns)
+    return any(one.provenance >= Provenance.RESULT and not one.owner for one in unknowns)
 
 
 def wait_for(m: Machine, node: cst.CSTNode, values: Sequence[Value]) -> None:
@@ -271,7 +275,8 @@ def wait_for(m: Machine, node: cst.CSTNode, values: Sequence[Value]) -> None:
 def _may_need_escaped_work(m: Machine, node: cst.CSTNode) -> None:
     """What went out of sight may have come back as an input of what is asked for."""
     timeline = m.timeline
-    if reach := timeline.liveness.escaped & timeline.state.surely_pending:
+    escaped = timeline.liveness.escaped & ~timeline.weights.value.graph  # those are in sight
+    if reach := escaped & timeline.state.surely_pending:
         timeline.unknown(Unseen(m.place(node), May.LAUNCH | May.WAIT, reach=reach))
 
 
@@ -339,6 +344,11 @@ def unknown_call(
     event = Unseen(m.place(node), may, given_tensors, may_be_a_step, obstacle, callee, reach)
     has_inputs = any(not one.network for one in device_tensors(*given))
     event.may_warm_up = given_tensors and (May.LAUNCH in may or (reach == -1 and has_inputs))
+    event.given_code = any(
+        isinstance(part, Function | Bound | Native | Instance)
+        for value in given
+        for part in within(value)
+    )
     m.timeline.unknown(event)
     if given_tensors:
         draw(m)

@@ -297,6 +297,7 @@ class Unseen(Event):
     reach: int = -1  # the ops that it may wait for, as bits
     launches: int = 0  # the ops that it is the first to cast doubt on, as bits
     may_warm_up: bool = False  # it has all that it takes to run a network
+    given_code: bool = False  # a function, or an object that may hold one
     handed_over: Site | None = None  # where, for a callback
 
 

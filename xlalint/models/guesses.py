@@ -338,6 +338,7 @@ _WHOLE_RUN = _guess(
     r"\b(total|whole|overall|epochs?|trained|training|finished|done in|completed?|wall)\b",
     "says that this timer is a run's total, and no benchmark",
 )
+_EPOCH = _guess(r"\bepochs?\b", "says that this timer is an epoch's")
 _FINISHED = _guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
 _SELF_CHECK = _guess(
     r"\b(self ?(check|test)|sanity|smoke|verif\w+|passed|correctness)\b",
@@ -359,6 +360,10 @@ def times_execution(guesser: Guesser, words: Iterable[str]) -> bool:
 
 def times_a_whole_run(guesser: Guesser, words: Iterable[str]) -> bool:
     return _holds(guesser, _WHOLE_RUN, words)
+
+
+def times_an_epoch(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _EPOCH, words)
 
 
 def says_finished(guesser: Guesser, words: Iterable[str]) -> bool:
@@ -399,12 +404,17 @@ def is_registration(decorator: str) -> bool:
     return "regist" in decorator.lower()
 
 
-# These two choose the files to parse. They come before any line is known, and leave no note.
+# These choose the files to parse. They come before any line is known, and leave no note.
 
 
 def gives_only_a_truth(function: str) -> bool:
     """`is_tpu()` and `has_device()` hand no device to other files."""
     return function.lstrip("_").startswith(("is_", "has_"))
+
+
+def tries_values(function: str) -> bool:
+    """A test's loops compile many times on purpose."""
+    return bool(re.match(r"test[_A-Z]", function))
 
 
 def without_portable_calls(runtime: Runtime, text: str) -> str:

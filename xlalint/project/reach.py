@@ -32,6 +32,7 @@ class Reach:
         self._is_seed = functools.cache(self._mentions)
         self._outline = functools.cache(lambda path: Outline(workspace.text(path)))
         self._tainter = functools.lru_cache(200)(self._new_tainter)
+        self._near = functools.lru_cache(1)(self._near_files)
         self._spread = functools.cache(self._new_spread)
         self.runtimes = functools.cache(self._runtimes_of)
         self._graph = ImportGraph(
@@ -54,11 +55,12 @@ class Reach:
     def _leads(self, runtime: Runtime, path: Path) -> Sequence[Lead]:
         if not runtime.evidence.triggers:
             return [runtime]
-        is_near = any(self._is_seed(runtime, one) for one in self._near(path))
-        is_open = is_near and not runtime.evidence.rules_out(self._workspace.text(path))
-        return runtime.evidence.triggers if is_open else ()
+        evidence, text_of = runtime.evidence, self._workspace.text
+        seeds = (one for one in self._near(path) if self._is_seed(runtime, one))
+        is_used = any(not evidence.rules_out(text_of(one)) for one in seeds)
+        return evidence.triggers if is_used and not evidence.rules_out(text_of(path)) else ()
 
-    def _near(self, path: Path) -> set[Path]:
+    def _near_files(self, path: Path) -> set[Path]:
         """A script takes its device or its network from a file that it imports, or the next."""
         near = {path}
         for _ in range(_NEAR_IMPORTS if self._graph.files else 0):

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from xlalint.models import guesses
 from xlalint.project.evidence import Detector
 from xlalint.project.outline import Definition, Outline
 
@@ -66,7 +67,10 @@ class Tainter:
             lower(exported, ((alias, 1) for alias in self._detector.aliases))
         users |= self._stepping
         if self._needs_loop:
-            users = self._users({one: 0 for one in users if not one.words.isdisjoint(_LOOPS)})
+            looping = {one: 0 for one in users if not one.words.isdisjoint(_LOOPS)}
+            users = {
+                one: 0 for one in self._users(looping) if not guesses.tries_values(one.function)
+            }
         return Taint(bool(users), sorted({definition.function for definition in users}), exported)
 
     @functools.cached_property

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from xlalint.runtimes.arrays import table as arrays
 
 from tests.oracle.environment import needs_only, run_module
 from tests.oracle.runtimes import programs
 from tests.oracle.runtimes.vocabulary import VOCABULARIES
+from xlalint.runtimes.arrays import table as arrays
 
 NEEDS_JAX = needs_only("jax", "flax", "optax", "equinox")
 RUNTIMES = [pytest.param("jax", marks=NEEDS_JAX), pytest.param("mlx", marks=needs_only("mlx"))]

@@ -64,16 +64,15 @@ def _run_traced(m: Machine, call: Invocation) -> Value:
 
 
 def build(m: Machine, call: Invocation, function: Value, node: cst.CSTNode) -> Build:
-    innermost = _innermost(function)
     identity: Hashable = function
     if _is_kept_by_a_cache(m):
         identity = code_of(function)
     elif call.has(Trait.NEVER_CACHED):
         identity = object()
     elif call.has(Trait.CACHED_BY_CODE):
-        identity = innermost
-    elif isinstance(function, External) and not function.receiver:
-        identity = function.name
+        identity = _innermost(function)
+    if isinstance(identity, External) and not identity.receiver:
+        identity = identity.name
     made = Build(m.place(node), identity, code_of(function))
     m.timeline.note(made)
     return made
@@ -127,7 +126,6 @@ class _Compiled:
         def compile_now(_: Arguments, node: cst.CSTNode) -> Value:
             place = self.m.place(node)
             self.m.timeline.precompile(Op(place, Weight.HEAVY, self.build.identity))
-            self.build.runs.append(place)
             return Native(lambda given, node: self._launch(given, node), self.function, False)
 
         return Unknown(is_data=True, attributes={"compile": variable(Native(compile_now))})
@@ -192,7 +190,8 @@ class _Compiled:
     def _bake(self, arguments: Arguments, node: cst.CSTNode) -> None:
         m, static = self.m, list(self._static(arguments))
         traced = [part for value in arguments if value not in static for part in within(value)]
-        shapes = variations(SHAPES, *traced)
+        # One that only some passes cut, as the last batch is, has few shapes.
+        shapes = [one for one in variations(SHAPES, *traced) if not _is_rare(one.place)]
         if _ANY_SHAPE not in self.made_by.arguments.keywords:
             behind = tuple(part for one in shapes for part in one.behind or (one,))
             self._note_bake(node, Baked.SHAPE, behind)
@@ -235,6 +234,10 @@ class _Compiled:
         return (
             Variation(Cause.OBJECT, place._replace(site=loop.site), loop) if is_own_step else None
         )
+
+
+def _is_rare(place: Place) -> bool:
+    return bool(place.step and place.in_few(place.step))
 
 
 def _parameters_of(function: Value) -> list[str]:

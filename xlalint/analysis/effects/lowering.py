@@ -29,9 +29,15 @@ def _bake_arguments(m: Machine, call: Invocation, result: Value) -> None:
         return
     for row in rows:
         found = _variations(call, row)
-        if result.on_device and not result.from_unknown:
+        is_traced = result.on_device and not result.from_unknown
+        if is_traced:
             changes.bake(m, call.node, row.becomes, found, row.advice)
-        elif row.becomes is Baked.SHAPE and row.on_host_too:
+        # With no barriers, it also compiles the function that it is given to.
+        if (
+            row.becomes is Baked.SHAPE
+            and row.on_host_too
+            and not (is_traced and m.runtime.has_barriers)
+        ):
             result.varies = merged(result.varies + changes.shaped_by(m, call.node, found))
 
 

@@ -121,6 +121,8 @@ def _may_draw(m: Machine, network: Network) -> bool:
 def _call_instance(m: Machine, callee: Instance, arguments: Arguments, node: cst.CSTNode) -> Value:
     method = attributes.defined(m, callee, "__call__", node)
     network = callee.network
+    if not (network or method):  # a library's base class may call it
+        method = attributes.defined(m, callee, m.library.forward, node)
     if not network or (method and m.library.forward != "__call__"):
         return m.call(method or Unknown(), arguments, node)
     given = arguments.positional

@@ -213,12 +213,21 @@ def _read_indices(m: Machine, node: cst.CSTNode, index: Index) -> None:
             device.read(m, node, value, ReadKind.SHAPE, operand)
 
 
+def _is_old_read(node: cst.CSTNode, index: Index) -> bool:
+    """`loss.data[0]` gave a Python number, before tensors had `item`."""
+    whole = getattr(node, "value", None)
+    is_data = isinstance(whole, cst.Attribute) and whole.attr.value == "data"
+    return is_data and integer(index.key) == 0
+
+
 def _of_tensor(m: Machine, node: cst.CSTNode, tensor: Tensor, index: Index) -> Value:
     by_tensor = device_tensors(*(value for value, _ in index.values))
     if not tensor.on_device:
         part = device.alias(tensor)
         part.varies = _of_host_part(m, node, tensor, index)
         return part
+    if m.runtime.copies_wait and _is_old_read(node, index):
+        device.maybe_read(m, node, tensor)
     _bake(m, node, tensor, index, writes=False)
     # Where ops run one by one, a new shape also compiles the function that it is given to.
     shapes = () if m.runtime.has_barriers else _shapes(m, node, index)

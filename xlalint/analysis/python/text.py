@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import libcst as cst
 
@@ -56,12 +56,17 @@ def _adjacent_strings(m: Machine, node: cst.ConcatenatedString) -> Value:
 @evaluates(cst.FormattedString)
 def _f_string(m: Machine, node: cst.FormattedString) -> Value:
     parts: list[tuple[Value, cst.CSTNode | None]] = []
-    for part in node.parts:
-        if isinstance(part, cst.FormattedStringText):
-            parts.append((Constant(part.value), None))
-        elif isinstance(part, cst.FormattedStringExpression):
-            parts.append((m.evaluate(part.expression), part.expression))
-    show(m, node, parts)
+
+    def in_turn() -> Iterator[tuple[Value, cst.CSTNode | None]]:
+        """Each field is formatted before the next is evaluated, which may read a clock."""
+        for part in node.parts:
+            if isinstance(part, cst.FormattedStringExpression):
+                parts.append((m.evaluate(part.expression), part.expression))
+            else:
+                parts.append((Constant(getattr(part, "value", "")), None))
+            yield parts[-1]
+
+    show(m, node, in_turn())
     text = concatenate(m, (value for value, _ in parts))
     if isinstance(text, Unknown):
         text.template = "".join(str(constant(value, str) or "{}") for value, _ in parts)

@@ -251,6 +251,8 @@ def _join_alike(a: Any, b: Any, depth: int) -> Value | None:
             return External(a.name, _join_given(a.receiver, b.receiver))
         case Bound() if _identity(a) == _identity(b):
             return a
+        case Unknown() if a.owner is b.owner and getattr(a.owner, "kind", "") and a.name != b.name:
+            return Unknown(owner=a.owner, provenance=a.provenance)  # one of its methods
         case Unknown() if a.kind and a.kind == b.kind:
             return _join_objects(a, b, depth)
         case Instance() if a.cls is b.cls:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from xlalint.models.api import Api, Effect, Table, Trait, each
-from xlalint.models.lowering import Flow
+from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
+from xlalint.models.lowering import Baked, BakedArgument, Flow
 from xlalint.models.runtime import NOTHING, TensorLibrary
 
 
@@ -26,6 +26,9 @@ class ArrayEffect(Enum):
     LOAD_NETWORK = auto()  # gives one that is ready, and its tokenizer
     INITIALISE = auto()  # gives the parameters of a network that holds none
     APPLY = auto()  # runs such a network
+    PURE_LIBRARY = (
+        auto()
+    )  # its calls can be compiled, so none waits. `Api.value` is for its objects
     PARAMETERS = auto()
     UPDATE_WEIGHTS = auto()
 
@@ -100,4 +103,19 @@ def flows(module: str, array: str) -> dict[str, Flow]:
         **each(module, "array asarray stack", Flow.STACKS),
         **each(module, "concatenate concat hstack vstack", Flow.JOINS),
         **each(module, "arange linspace", Flow.SERIES),
+    }
+
+
+def shapes(module: str, random: str, after_key: int) -> dict[str, tuple[BakedArgument, ...]]:
+    """The arguments that give a new array its shape."""
+    return {
+        **each(
+            module,
+            "zeros ones empty full eye",
+            (BakedArgument(Parameter(0, "shape"), Baked.SHAPE),),
+        ),
+        **each(random, "normal", (BakedArgument(Parameter(after_key, "shape"), Baked.SHAPE),)),
+        f"{module}.arange": (
+            BakedArgument(Parameter(0), Baked.SHAPE, and_rest=True, is_span=True),
+        ),
     }

@@ -121,15 +121,22 @@ _NETWORKS: Table = {
     "equinox.filter": Api(Effect.SAME),
 }
 
+_PURE_LIBRARIES = """
+    blackjax brax.envs craftax diffrax distrax e3nn_jax evosax gymnax haiku jaxmarl jaxopt jraph
+    jumanji lineax mujoco.mjx optimistix pgx rlax xminigrid ?pure
+"""
+
 _HOST: Table = {
+    **each(_PURE_LIBRARIES, "*", Api(ArrayEffect.PURE_LIBRARY, value="?pure")),
     **{f"{package}.*": ON_ARGUMENTS for package in PACKAGES},
     **each("jax.config jax.sharding jax.debug jax.distributed", "*", Api(Effect.DATA)),
     **each(
         "jax",
         "devices local_devices device_count local_device_count default_backend default_device "
-        "process_index process_count make_mesh named_scope eval_shape make_jaxpr ShapeDtypeStruct",
+        "process_index process_count make_mesh named_scope",
         Api(Effect.DATA),
     ),
+    **each("jax", "eval_shape make_jaxpr ShapeDtypeStruct", Api(Effect.METADATA)),
 }
 
 TABLE: Table = {**_HOST, **_ARRAYS, **WAITS, **_TRANSFORMS, **_NETWORKS}
@@ -151,6 +158,7 @@ CATALOG = Catalog(
 
 LOWERING = Lowering(
     flows={**arrays.flows(_NUMPY, ARRAY), "jax.device_put": Flow.KEEPS_SHAPE},
+    baked=arrays.shapes(_NUMPY, "jax.random", after_key=1),
     advice={
         Baked.SHAPE: "pad to a fixed size or to a few sizes, and mask the padding",
         Baked.CONSTANT: "let it be traced: pass it as an array, and not as a static argument",

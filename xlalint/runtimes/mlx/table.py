@@ -83,7 +83,7 @@ _HOST: Table = {
     **each(
         _CORE,
         "random.seed Device stream new_stream default_stream default_device device_info "
-        "clear_cache reset_peak_memory disable_compile enable_compile",
+        "einsum_path clear_cache reset_peak_memory disable_compile enable_compile",
         Api(Effect.DATA),
     ),
 }
@@ -106,6 +106,7 @@ CATALOG = Catalog(
 
 LOWERING = Lowering(
     flows=arrays.flows(_CORE, ARRAY),
+    baked=arrays.shapes(_CORE, f"{_CORE}.random", after_key=0),
     advice={
         Baked.SHAPE: "pad to a fixed size or to a few sizes, or compile with `shapeless=True`",
         Baked.CONSTANT: "pass it as `mx.array(value)`, which is an input of the compiled function",

@@ -7,11 +7,10 @@ import itertools
 from collections.abc import Callable
 from enum import Enum
 
-from xlalint.runtimes.arrays.table import ArrayEffect
-
 from tests.oracle.runtimes.models.calls import RUNS, WRAPPINGS
 from tests.oracle.runtimes.models.entry import Entry
 from xlalint.models.api import Effect, Trait
+from xlalint.runtimes.arrays.table import ArrayEffect
 
 Check = Callable[[Entry], None]
 CHECKS: dict[Enum, Check] = {}

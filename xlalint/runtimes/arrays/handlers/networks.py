@@ -14,8 +14,11 @@ from xlalint.analysis.state.values import (
     ANY_KEY,
     Arguments,
     Network,
+    Provenance,
+    Unknown,
     Value,
     constant,
+    device_tensors,
     host_data,
     network_of,
     within,
@@ -77,6 +80,16 @@ def _apply(m: Machine, call: Invocation) -> Value:
     if not (_is_of_a_network(m, call) or networks.looks_like_network(m, call.subject)):
         return by_library(m, call)
     return networks.run(m, _network(), Arguments([*trees.inputs(m, call.arguments)]), call.node)
+
+
+@handles(ArrayEffect.PURE_LIBRARY)
+def _pure_library(m: Machine, call: Invocation) -> Value:
+    inputs = [one for one in device_tensors(*call.arguments) if not one.from_unknown]
+    if not inputs or call.op[:1].isupper():
+        return Unknown(kind=str(call.api.value), provenance=Provenance.LIBRARY)
+    function = _network()
+    function.op = call.op
+    return networks.run(m, function, Arguments([*inputs]), call.node)
 
 
 @handles(ArrayEffect.PARAMETERS)

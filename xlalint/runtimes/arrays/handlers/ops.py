@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from xlalint.analysis import changes, device, trees
 from xlalint.analysis.effects.library import HANDLERS, Invocation, handles
+from xlalint.analysis.effects.unresolved import by_library
 from xlalint.analysis.events import Shape, Weight
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.values import (
+    Bound,
     Constant,
     External,
+    Function,
+    Native,
     Sequence,
     Tensor,
     Unknown,
@@ -37,6 +41,10 @@ def _is_number(value: Value) -> bool:
 @handles(ArrayEffect.COMPUTE)
 def _compute(m: Machine, call: Invocation) -> Value:
     given, heavy = list(call.arguments), call.has(Trait.HEAVY)
+    if any(isinstance(one, Function | Bound | Native) for one in given) and not device_tensors(
+        *given
+    ):
+        return by_library(m, call)  # it gives a function
     inputs = trees.inputs(m, given)
     if _is_of_unknown_library(call) or not (
         inputs or call.name.partition(".")[0] in m.catalog.always_modelled
