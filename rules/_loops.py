@@ -5,6 +5,7 @@ from __future__ import annotations
 from xlalint.analysis.facts import (
     Barrier,
     BarrierKind,
+    Carry,
     Event,
     Launch,
     Loop,
@@ -16,7 +17,7 @@ from xlalint.analysis.facts import (
     Upload,
 )
 
-_FEW_STEPS = 8
+_FEW_STEPS = 4
 
 
 def _is_own(loop: Loop, barrier: Barrier) -> bool:
@@ -63,12 +64,14 @@ def unevaluated_growth(loop: Loop) -> Place | None:
     """Where steps that each train or run a network build on work that nothing has asked for."""
     if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.has_at_most(_FEW_STEPS):
         return None
-    if loop.in_network or loop.place.implicit or unseen_launches(loop) or not loop.carries:
+    if loop.in_network or loop.place.implicit or unseen_launches(loop):
         return None
+    launched = [op.place for launch in loop.events(Launch) for op in launch.ops]
+    carried = (one.place for one in loop.events(Carry) if one.loop is loop)
+    growth = next((one for one in carried if not any(map(one.is_same_code, launched))), None)
     is_own = (op.place.step and op.place.step.loop is loop for op in loop.events(Op) if op.trains)
     if any(is_own) and (loop.trains or not loop.outer):
-        return loop.carries
+        return growth
     # Else it may be a part of one step, or of a computation whose result the caller evaluates.
     is_part = any(outer.takes_steps for outer in loop.outer)
-    is_a_run = loop.runs_network and loop.events(Upload)
-    return loop.carries if is_a_run and not is_part else None
+    return growth if loop.runs_network and loop.events(Upload) and not is_part else None

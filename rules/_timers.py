@@ -58,7 +58,7 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     loops = (loop for loop in timer.loops if loop.takes_steps and not loop.in_network)
     steps = [loop for loop in loops if loop.events(Op) or loop.has_barrier or loop.waits]
     sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
-    if sets_up or _is_logged_each_step(timer, steps):
+    if sets_up or _is_logged_each_step(timer, steps) or _is_logged_in_a_run(facts, timer):
         return False
     over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.events(Upload)]
     if runs := [loop for loop in steps if loop.inner_training]:
@@ -88,7 +88,7 @@ def unseen_calls_before(facts: Facts, timer: Timer) -> list[Unseen]:
     """Those on the way to its start that could have run its work."""
     calls = facts.events.of(Unseen, 0, timer.began)
     if all(op.build for op in timer.cold):  # it takes that very function
-        since = min(op.build.at for op in timer.cold if op.build)
+        since = min((op.build.at for op in timer.cold if op.build), default=0)
         calls = [one for one in calls if one.given_code and one.at > since]
     else:
         calls = [one for one in calls if one.may_warm_up]
@@ -104,6 +104,15 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
     repeats = any(loop.over is LoopKind.COUNT and loop is not step.loop for loop in inner)
     over_settings = step.loop.over is not LoopKind.COUNT or step.loop.events(NetworkPlaced)
     return not (repeats and over_settings) or step.loop.inner_training
+
+
+def _is_logged_in_a_run(facts: Facts, timer: Timer) -> bool:
+    """A phase of a step, added up over an inner loop and logged by the outer one."""
+    runs = [one for one in timer.place.iterations[:-1] if one.loop.over is LoopKind.COUNT]
+    logs = (one for one in runs if any(one in place.iterations for place in timer.shown))
+    return not (facts.runtime.has_barriers or timer.is_rate) and any(
+        not one.loop.trips for one in logs
+    )
 
 
 def probes(timer: Timer, work: Sequence[Op]) -> dict[str, Site]:

@@ -222,8 +222,11 @@ class Barrier(Event):
         return [one if isinstance(one, Barrier) else None for one in ends]
 
 
+@dataclass(eq=False, slots=True)
 class Launch(Event):
     """Of what some tensors need, and of nothing else."""
+
+    ops: Sequence[Op] = ()  # unless each op is launched by itself
 
 
 class Wait(Event):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import libcst as cst
 
 from xlalint.analysis.control import DependsOn, Inside
-from xlalint.analysis.events import UNRESOLVED, Clock, Loop, Op, Place, Read, Weight
+from xlalint.analysis.events import UNRESOLVED, Clock, Launch, Loop, Op, Place, Read, Weight
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python.syntax import wording
 from xlalint.analysis.state.ops import below, indices
@@ -37,7 +37,10 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
     region &= ops.computed & ~(bookkeeping if region & ops.substantial else 0)
     never_ran = region & stop.dead & ~after.compiled
     ran = region & after.compiled & ~after.unknown
-    pending = region & after.surely_pending & ~(never_ran if region & after.compiled else 0)
+    asked = not m.runtime.has_barriers and events.of(Launch, start.at, stop.at)
+    pending = (
+        region & after.surely_pending & ~(never_ran if region & after.compiled or asked else 0)
+    )
     if ran and (reads := events.of(Read, start.at, stop.at)):
         pending &= stop.held  # the rest may have gone into the result through a view
         pending &= ~_unused_outputs(m, ran, pending, reads[-1])

@@ -18,18 +18,6 @@ SHARED = {
     "jax": arrays.table("jax.numpy", "jax.Array"),
     "mlx": arrays.table("mlx.core", "mlx.core.array"),
 }
-# Entries that the library is known to contradict.
-CONTRADICTED = {
-    "jax": {
-        # They launch a computation, which runs behind earlier work.
-        *("jax.numpy.array", "jax.numpy.asarray", "jax.numpy.load"),
-        # Outside `jit`, they trace or compile in each call.
-        *("jax.shard_map", "jax.experimental.shard_map.shard_map", "jax.lax.map"),
-        "equinox.filter_jit",  # each call of the compiled function waits for it
-        "flax.nnx.pmap",  # its keyword is `static_broadcasted_argnums`
-    },
-    "mlx": {"mlx.core.load"},  # its result is pending
-}
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
@@ -55,7 +43,7 @@ def test_each_entry_has_its_effect_or_a_reason_why_it_cannot_run(runtime):
         and not result.startswith("skipped: ")
         and not (result == "absent" and name in SHARED[runtime])
     }
-    assert wrong.keys() == CONTRADICTED[runtime], wrong
+    assert wrong == {}
 
 
 @NEEDS_JAX

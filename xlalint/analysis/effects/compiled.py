@@ -166,6 +166,8 @@ class _Compiled:
             m.store.set(m.timeline.weights, result.lineage.value)
         if op := m.timeline.ops.last(result.lineage.value.own):
             self._note_training(op, result, node)
+        if self.made_by.has(Trait.MAY_WAIT):
+            m.timeline.wait_for(m.place(node), [result])
         return result
 
     def _captured(self) -> list[Tensor]:
@@ -173,8 +175,8 @@ class _Compiled:
         m = self.m
         if not m.timeline.state.pending:
             return []
-        held = trees.inputs(m, mentions.variables_of(m, _innermost(self.function)))
-        return [device.shared_tensor(m, m.timeline.weights), *held]
+        state = self.made_by.arguments.keywords.values()
+        return trees.inputs(m, [*state, *mentions.values_used_by(m, self.function)])
 
     def _note_training(self, op: Op, result: Tensor, node: cst.CSTNode) -> None:
         """It updates state in place, or takes a gradient and is given its own last result."""

@@ -17,6 +17,7 @@ from xlalint.analysis.state.values import (
     Arguments,
     Constant,
     External,
+    Native,
     Provenance,
     Sequence,
     Unknown,
@@ -127,7 +128,7 @@ def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTN
     ):
         device.draw(m)
     result = (_collective if call.has(Trait.COLLECTIVE) else HANDLERS[api.effect])(m, call)
-    if call.has(Trait.MAY_WAIT):
+    if call.has(Trait.MAY_WAIT) and not (isinstance(result, Native) or call.get(api.switch)):
         device.maybe_read(m, node, result)
     for observe in OBSERVERS:
         observe(m, call, result)

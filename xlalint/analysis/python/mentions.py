@@ -33,6 +33,7 @@ from xlalint.source.tree import walk
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 _MAX_SEARCHED = 40  # functions
+_MAX_VALUES = 200
 
 
 def code_in(values: Iterable[Value], seen: set[Value]) -> Iterator[Value]:
@@ -77,14 +78,23 @@ def any_leads_to(
     return False
 
 
-def variables_of(m: Machine, function: Value) -> Iterator[Value]:
-    """The values around a function that its body names."""
-    if isinstance(function, Function):
-        names = {name.partition(".")[0] for name in _mentions(m, function)}
-        scope: Scope | None = function.scope
-        while scope:
-            yield from (scope.variables[name].value for name in names & scope.variables.keys())
-            scope = scope.parent
+def values_used_by(m: Machine, code: Value) -> list[Value]:
+    """The values around a function that its body names, and the same of any function among them."""
+    found: list[Value] = []
+    waiting, seen = [code], set[Value]()
+    while waiting and len(seen) <= _MAX_VALUES:
+        for value in code_in([waiting.pop()], seen):
+            found.append(value)
+            waiting += _variables_of(m, value) if isinstance(value, Function) else ()
+    return found
+
+
+def _variables_of(m: Machine, function: Function) -> Iterator[Value]:
+    names = {name.partition(".")[0] for name in _mentions(m, function)}
+    scope: Scope | None = function.scope
+    while scope:
+        yield from (scope.variables[name].value for name in sorted(names & scope.variables.keys()))
+        scope = scope.parent
 
 
 def _search(

@@ -40,6 +40,7 @@ from xlalint.analysis.state.values import (
 from xlalint.analysis.variation import DATA, NUMBERS, SHAPES, Cause, Variations, merged
 from xlalint.models import python
 from xlalint.models.lowering import Baked
+from xlalint.models.runtime import Launches
 
 _FIRST_FEW = range(8)
 
@@ -232,7 +233,9 @@ def _of_tensor(m: Machine, node: cst.CSTNode, tensor: Tensor, index: Index) -> V
     # Where ops run one by one, a new shape also compiles the function that it is given to.
     shapes = () if m.runtime.has_barriers else _shapes(m, node, index)
     if tensor.maybe_container and not by_tensor:
-        part = device.alias(tensor)
+        # If it is no container, this is an op, which is queued behind all that came before.
+        is_queued = m.runtime.launches is Launches.AT_ONCE and not constant(index.key, str)
+        part = device.part_of(m, node, tensor) if is_queued else device.alias(tensor)
         # A slice may cut a growing tensor back.
         kept = variations(DATA, tensor) if index.slices else tensor.varies
         part.varies = merged(kept + device.data_in(index.parts) + shapes)

@@ -136,7 +136,7 @@ class Timeline:
             # Using the last pass's result makes no chain, unless that came from here too.
             if (
                 earlier_passes
-                and not one.loop.carries
+                and not (self._runtime.has_barriers and one.loop.carries)
                 and any(op.place.is_same_code(place) for op in self.ops.latest(earlier_passes))
             ):
                 self.record(Carry(place, one.loop))
@@ -202,8 +202,9 @@ class Timeline:
 
     def launch(self, place: Place, tensors: Sequence[Tensor], *, dispatches: bool) -> None:
         """Launch only what these tensors need."""
-        self.record(Launch(place))
-        self._launch(self.graph(tensors))
+        graph = self.graph(tensors)
+        self.record(Launch(place, self.ops.listed(graph)))
+        self._launch(graph)
         for tensor in tensors if dispatches else ():
             self.state = self.state.adding(self._ahead_of(self.lineage(tensor).own), "dispatched")
 
@@ -233,7 +234,7 @@ class Timeline:
 
     def _demand(self, place: Place, graph: int) -> None:
         if graph:
-            self.record(Launch(place))
+            self.record(Launch(place, self.ops.listed(graph)))
             self._launch(graph)
 
     def read(

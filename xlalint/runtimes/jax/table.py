@@ -16,7 +16,11 @@ LIBRARY = arrays.library("jax", ARRAY, NETWORK, OPTIMIZER)
 
 _NUMPY = "jax.numpy"
 _FUNCTION = Parameter(0, "fun")
-_STATIC = Parameter(None, "static_argnums")
+_STATIC, _BROADCAST = (
+    Parameter(None, "static_argnums"),
+    Parameter(None, "static_broadcasted_argnums"),
+)
+_EQUINOX = Trait.CACHED_BY_CODE | Trait.BAKES_NUMBERS
 
 
 def jit(traits: Trait = Trait.NONE, static: Parameter = _STATIC) -> Api:
@@ -35,16 +39,25 @@ _ARRAYS: Table = {
     **each("jax.random", "key PRNGKey split fold_in", Api(ArrayEffect.KEY)),
     **each("jax.random", "categorical choice permutation", COMPUTE),
     "jax.device_put": Api(ArrayEffect.FROM_DATA, Trait.GIVES_ANYTHING),
-    # The shape of the result depends on the data, or the result is Python's.
+    # The shape of the result depends on the data, unless the switch gives it.
     **each(
         _NUMPY,
-        "nonzero argwhere flatnonzero unique bincount repeat compress extract setdiff1d",
-        Api(ArrayEffect.COMPUTE, Trait.MAY_WAIT),
+        "nonzero argwhere flatnonzero unique unique_counts bincount repeat compress extract "
+        "setdiff1d intersect1d union1d trim_zeros",
+        Api(ArrayEffect.COMPUTE, Trait.MAY_WAIT, switch=Parameter(None, "size")),
     ),
+    f"{_NUMPY}.where": Api(ArrayEffect.COMPUTE, Trait.MAY_WAIT, switch=Parameter(1, "x")),
+    **each(_NUMPY, "array_str array_repr", Api(Effect.READ_COPY)),
+    **each(_NUMPY, "array asarray", Api(ArrayEffect.FROM_DATA, Trait.CASTS)),
     **each(_NUMPY, "save savez", Api(Effect.SAVE)),
     **each(_NUMPY, "shape ndim size dtype", Api(Effect.DATA)),
-    "jax.numpy.load": Api(ArrayEffect.FROM_DATA, Trait.GIVES_ANYTHING),
-    **each("numpy", "mean sum std var max prod all any", Api(ArrayEffect.DELEGATE)),
+    "jax.numpy.load": Api(ArrayEffect.FROM_DATA, Trait.CASTS | Trait.GIVES_ANYTHING),
+    **each(
+        "numpy",
+        "mean sum std var max prod all any argmax argmin cumsum round transpose",
+        Api(ArrayEffect.DELEGATE),
+    ),
+    "numpy.min": Api(ArrayEffect.DELEGATE, Trait.ROBUST),
 }
 
 WAITS: Table = {
@@ -61,13 +74,16 @@ WAITS: Table = {
 _TRANSFORMS: Table = {
     **each("jax", "jit", jit()),
     "jax.experimental.pjit.pjit": jit(),
-    "jax.pmap": jit(static=Parameter(None, "static_broadcasted_argnums")),
-    **each("jax", "checkpoint remat shard_map", jit(Trait.CACHED_BY_CODE)),
-    "jax.experimental.shard_map.shard_map": jit(Trait.CACHED_BY_CODE),
+    "jax.pmap": jit(static=_BROADCAST),
+    **each("jax", "checkpoint remat", jit(Trait.CACHED_BY_CODE)),
+    **each("jax jax.experimental.shard_map", "shard_map", Api(ArrayEffect.TRANSFORM)),
     "jax.experimental.pallas.pallas_call": jit(Trait.CACHED_BY_CODE),
-    **each("flax.nnx", "jit pmap", jit(Trait.NEVER_CACHED | Trait.STATEFUL)),
-    **each("equinox", "filter_jit filter_pmap", jit(Trait.CACHED_BY_CODE | Trait.BAKES_NUMBERS)),
-    **each("jax.lax", "scan cond switch fori_loop while_loop map", Api(Effect.RUN_TRACED)),
+    "flax.nnx.jit": jit(Trait.NEVER_CACHED | Trait.STATEFUL),
+    "flax.nnx.pmap": jit(Trait.NEVER_CACHED | Trait.STATEFUL, _BROADCAST),
+    "equinox.filter_jit": jit(_EQUINOX | Trait.MAY_WAIT),  # it waits, to raise the device's errors
+    "equinox.filter_pmap": jit(_EQUINOX),
+    **each("jax.lax", "scan cond switch fori_loop while_loop", Api(Effect.RUN_TRACED)),
+    "jax.lax.map": Api(Effect.RUN_TRACED, Trait.NEVER_CACHED),
     **dict.fromkeys(
         ("jax.vmap", "flax.nnx.vmap", "equinox.filter_vmap"),
         Api(ArrayEffect.TRANSFORM, subject=_FUNCTION),

@@ -27,7 +27,7 @@ _ARRAYS: Table = {
     f"{_CORE}.random.*": Api(ArrayEffect.FACTORY, Trait.RANDOM),
     **each(f"{_CORE}.random", "key split", Api(ArrayEffect.KEY)),
     **each(f"{_CORE}.random", "categorical permutation", COMPUTE),
-    f"{_CORE}.load": Api(ArrayEffect.FROM_DATA, Trait.GIVES_ANYTHING),
+    f"{_CORE}.load": Api(ArrayEffect.FACTORY, Trait.GIVES_ANYTHING),
 }
 
 _WAITS: Table = {

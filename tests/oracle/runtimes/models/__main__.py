@@ -20,12 +20,15 @@ from tests.oracle.runtimes.models.calls import CANNOT_RUN, MEMBERS, PATTERN_MEMB
 from tests.oracle.runtimes.models.checks import CHECKS
 from tests.oracle.runtimes.models.entry import Entry
 from xlalint.models.api import Effect
+from xlalint.runtimes.arrays.table import ArrayEffect
 
 
 def _measure(entry: Entry) -> str:
     for pattern, reason in CANNOT_RUN.items():
         if fnmatch.fnmatchcase(entry.name, pattern.replace("?", "[?]")):
             return f"skipped: {reason}"
+    if entry.api.effect is ArrayEffect.PURE_LIBRARY:
+        return "skipped: it is another package"
     if entry.name in MEMBERS:
         entry.name = entry.name.removesuffix("*") + MEMBERS[entry.name]
     try:

@@ -17,7 +17,7 @@ ARGUMENTS = {
     "squeeze": "x[None]",
     "split": "x, 2",
     "clip": "x, 0, 1",
-    "einsum": "'ij,jk', x, x",
+    **dict.fromkeys(("einsum", "einsum_path"), "'ij,jk', x, x"),
     "convolve": "vector, vector",
     **dict.fromkeys(("eye", "identity", "tri"), "4"),
     **dict.fromkeys(("zeros", "ones", "empty"), "(4, 4)"),

@@ -56,7 +56,7 @@ def _leaves_work(entry: Entry) -> None:
 def _uploads(entry: Entry) -> None:
     outcome = entry.observe(should_wait=False)
     assert outcome.arrays, "it gives no array"
-    assert not outcome.outstanding, "host data is not ready once it is uploaded"
+    assert bool(outcome.outstanding) == entry.has(Trait.CASTS), "it is wrong about making an op"
     if not entry.name.endswith(".load"):
         assert entry.observe(False, "target(x)").outstanding, "it finishes an array"
 
@@ -159,7 +159,8 @@ def _runs_traced(entry: Entry) -> None:
 
     body = new_body()
     compiles(body)
-    assert not compiles(body), "the same body compiles again"
+    again = bool(compiles(body))
+    assert again == entry.has(Trait.NEVER_CACHED), f"the same body compiles again: {again}"
     assert compiles(new_body()), "a new body does not compile"
 
 

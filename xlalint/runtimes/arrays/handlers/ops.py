@@ -82,7 +82,11 @@ def _shape(call: Invocation) -> Shape | None:
 
 @handles(ArrayEffect.FACTORY)
 def _factory(m: Machine, call: Invocation) -> Value:
-    return device.fill(m, call.node, call.op, _shape(call), is_constant=not call.has(Trait.RANDOM))
+    is_tree = call.has(Trait.GIVES_ANYTHING)
+    is_constant = not (is_tree or call.has(Trait.RANDOM))
+    made = device.fill(m, call.node, call.op, _shape(call), is_constant=is_constant)
+    made.maybe_container = is_tree
+    return made
 
 
 @handles(ArrayEffect.KEY)
@@ -97,6 +101,8 @@ def _from_data(m: Machine, call: Invocation) -> Value:
         return data
     if is_host_data(data):
         made = device.upload(m, host_tensor(() if isinstance(data, Constant) else None))
+        if call.has(Trait.CASTS):  # by an op, which takes its turn
+            made = device.trace(m, call.node, call.op, [made], Weight.VIEW, made.shape)
     else:  # it may be on the device already, and still to be computed
         made = device.trace(m, call.node, call.op, trees.inputs(m, [data]), Weight.VIEW)
     made.maybe_container = is_tree

@@ -35,7 +35,8 @@ def _wrapper(call: Invocation, run: _Run) -> Value:
     """With no function, the call gives a decorator."""
 
     def around(function: Value) -> Value:
-        return Native(lambda given, node: run(function, given, node), inner=function)
+        held = tuple(call.arguments)
+        return Native(lambda given, node: run(function, given, node), function, holds=held)
 
     if function := call.get(call.api.subject):
         return around(function)
@@ -65,7 +66,7 @@ def _transform(m: Machine, call: Invocation) -> Value:
 def _differentiate(m: Machine, call: Invocation) -> Value:
     def run(function: Value, given: Arguments, node: cst.CSTNode) -> Value:
         result = _run_on_tracers(m, function, given, node)
-        inputs = [*trees.inputs(m, [result]), device.shared_tensor(m, m.timeline.weights)]
+        inputs = trees.inputs(m, [result, *given, *call.arguments])
         value = device.trace(m, node, "value", inputs, Weight.VIEW, may_view=False)
         op = call.op, code_of(function)
         gradients = device.trace(
