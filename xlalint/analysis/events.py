@@ -164,6 +164,7 @@ class Op(Event):
     length: int | None = None  # of what it generates: a longer run meets new shapes
     elements: int | None = None  # of a factory's tensor, where that is known
     build: Build | None = None  # if it is a whole run of a compiled function
+    index: int = -1  # of its bit
     inputs: Sequence[Op] = field(default=(), repr=False)
     oldest_pending: Op | None = field(default=None, repr=False)  # of the computed ops under it
 

@@ -179,6 +179,7 @@ class Machine:
         self.memo = Memo()
         # What a branch's end undoes.
         self.store = Store()
+        self.store.journal = None if self.runtime.has_barriers else facts.history.journal
         self.path = PathState()
         self.timeline = Timeline(self.store, facts.events, self.runtime, self._roots)
         self.modules: dict[object, Scope] = {}
@@ -239,8 +240,17 @@ class Machine:
         return result
 
     def _state(self) -> State:
-        facts, evidence, closures = self.facts, self.path.evidence.value, self.path.closures.value
-        return State(len(facts.events), facts.history.assignments, evidence, bool(closures))
+        history, path = self.facts.history, self.path
+        return State(
+            len(self.facts.events),
+            history.assignments,
+            path.evidence.value,
+            bool(path.closures.value),
+            len(history.journal),
+            self.timeline.state,
+            self.timeline.weights.value,
+            path.last_expression.value,
+        )
 
     def call(self, callee: Value, arguments: Arguments, node: cst.CSTNode) -> Value:
         self.budget.steps += 1

@@ -155,6 +155,8 @@ def run(
         # It raises on every path that was taken, as an abstract method does.
         m.alive = True
         return m.call(Unknown(function.name), arguments, node)
+    if not m.runtime.has_barriers:
+        m.facts.history.returned[call] = result
     if device_tensors(result):
         call.gives_tensors = True
     return result

@@ -6,8 +6,9 @@ import bisect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from xlalint.analysis.control import Call
 from xlalint.analysis.events import Place
 from xlalint.analysis.state.store import Cell
 from xlalint.analysis.state.values import (
@@ -16,12 +17,14 @@ from xlalint.analysis.state.values import (
     Function,
     Generator,
     Instance,
+    Lineage,
     Native,
     Scope,
     Value,
     within,
 )
 from xlalint.analysis.variation import Variations
+from xlalint.analysis.work import WorkState
 from xlalint.source.tree import ParsedFile
 
 if TYPE_CHECKING:
@@ -60,6 +63,10 @@ class State(NamedTuple):
     assignments: int
     device: DeviceEvidence
     closures_queued: bool
+    writes: int  # the length of the journal
+    work: WorkState
+    weights: Lineage
+    last_expression: Value
 
 
 class Visit(NamedTuple):
@@ -83,6 +90,9 @@ class History:
     loose_spans: set[Value] = field(default_factory=set)  # made, and not seen to be entered
     has_ranks: bool = False  # the program asks for its rank, or starts several
     seeded_by_rank: Variations = ()
+    # For a fix that has to name a result: each value that a cell lost, and what each call gave.
+    journal: list[tuple[Cell[Any], Any]] = field(default_factory=list)
+    returned: dict[Call, Value] = field(default_factory=dict)
 
     @contextmanager
     def unrecorded(self) -> Iterator[None]:

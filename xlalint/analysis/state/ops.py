@@ -33,7 +33,8 @@ class OpTable:
         return len(self.entries)
 
     def add(self, work: Op) -> int:
-        bit = 1 << len(self.entries)
+        work.index = len(self.entries)
+        bit = 1 << work.index
         self.entries.append(work)
         self._by_weight[work.weight] |= bit
         return bit

@@ -47,8 +47,11 @@ class Store:
         self._log: list[tuple[Cell[Any], Any]] = []
         self._epoch = 0  # between two marks, only a cell's first old value is needed
         self._fields: dict[tuple[object, str], _Field] = {}
+        self.journal: list[tuple[Cell[Any], Any]] | None = None  # each value that was replaced
 
     def set(self, cell: Cell[T], value: T) -> None:
+        if self.journal is not None:
+            self.journal.append((cell, cell.value))
         if cell.logged_in != self._epoch:
             cell.logged_in = self._epoch
             self._log.append((cell, cell.value))
@@ -70,6 +73,8 @@ class Store:
         log = self._log
         while len(log) > mark:
             cell, old = log.pop()
+            if self.journal is not None:
+                self.journal.append((cell, cell.value))
             cell.value = old
         self._epoch += 1
 
