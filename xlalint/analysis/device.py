@@ -26,7 +26,7 @@ from xlalint.analysis.events import (
 )
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.joins import refine
-from xlalint.analysis.state.store import Cell
+from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     Bound,
     Function,
@@ -46,6 +46,7 @@ from xlalint.analysis.state.values import (
 )
 from xlalint.analysis.variation import DATA, Fallback, Variations, merged
 from xlalint.models.lowering import HostOp, Phase
+from xlalint.models.runtime import Launches
 from xlalint.source.tree import Site
 
 # A constant tensor with no more elements than this costs nothing worth a warning.
@@ -364,6 +365,25 @@ def shared_tensor(m: Machine, state: Cell[Lineage]) -> Tensor:
     tensor = new_tensor(m, Lineage())
     tensor.shared = state
     return tensor
+
+
+def placed_network(m: Machine) -> Network:
+    """Of a library whose tensors are all on the device."""
+    network = Network(stateful=False, on_device=Cell(True, either))
+    if m.runtime.launches is Launches.ON_DEMAND:  # there, to run one leaves the others pending
+        network.weights = Cell(Lineage(), Lineage.__or__)
+    return network
+
+
+def weights_of(m: Machine, network: Network) -> Tensor:
+    return shared_tensor(m, network.weights or m.timeline.weights)
+
+
+def update_weights(m: Machine, node: cst.CSTNode, held: Iterable[Tensor], result: Tensor) -> None:
+    """Of the networks whose weights are among these tensors."""
+    update(m, node, shared_tensor(m, m.timeline.weights), result)
+    for cell in filter(None, (one.shared for one in held)):
+        m.store.set(cell, result.lineage.value)
 
 
 def part_of(m: Machine, node: cst.CSTNode, whole: Tensor) -> Tensor:

@@ -40,8 +40,8 @@ def _leaves(m: Machine, tree: Value, seen: set[Value]) -> Iterator[Value]:
     seen.add(tree)
     if isinstance(tree, Tensor | Unknown):
         yield getattr(tree, "refined_to", None) or tree
-    if isinstance(tree, Network) or getattr(tree, "network", None):
-        yield device.shared_tensor(m, m.timeline.weights)
+    if network := tree if isinstance(tree, Network) else getattr(tree, "network", None):
+        yield device.weights_of(m, network)
     if isinstance(tree, Sequence | Mapping | Network) or (
         isinstance(tree, Instance) and _may_be_tree(tree)
     ):

@@ -87,6 +87,12 @@ class Definition:
         return filter(None, self.defines)
 
     @property
+    def may_loop(self) -> bool:
+        """A function in a top-level block is cut off from that block's head."""
+        is_in_block = self.text[:1].isspace() and not self.owner
+        return is_in_block or not self.words.isdisjoint(("for", "while"))
+
+    @property
     def only_imports(self) -> bool:
         return self.text.startswith(("import ", "from ")) and ";" not in self.text
 

@@ -24,7 +24,6 @@ class Taint(NamedTuple):
 
 
 CLEAN = Taint(False, [], {})
-_LOOPS = ("for", "while")
 
 
 def lower(hops: Hops, more: Iterable[tuple[str, int]]) -> None:
@@ -67,7 +66,7 @@ class Tainter:
             lower(exported, ((alias, 1) for alias in self._detector.aliases))
         users |= self._stepping
         if self._needs_loop:
-            looping = {one: 0 for one in users if not one.words.isdisjoint(_LOOPS)}
+            looping = {one: 0 for one in users if one.may_loop}
             users = {
                 one: 0 for one in self._users(looping) if not guesses.tries_values(one.function)
             }

@@ -183,7 +183,8 @@ class _Compiled:
         m = self.m
         if _STATE in self.made_by.arguments.keywords:
             op.is_backward = True
-            device.update(m, node, device.shared_tensor(m, m.timeline.weights), result)
+            state = trees.tensors(m, [self.made_by.arguments.keywords[_STATE]])
+            device.update_weights(m, node, state, result)
         elif m.iterations and mentions.leads_to(m, self.function, _GRADIENT):
             earlier = {one for one in m.iterations[-1].loop.events(Op) if one.build is self.build}
             if builds_on(op.inputs, earlier - {op}) or self.made_by.has(Trait.STATEFUL):

@@ -75,7 +75,7 @@ def run(m: Machine, network: Network, arguments: Arguments, node: cst.CSTNode) -
     if _may_draw(m, network):
         device.draw(m)
     if network.heavy:
-        inputs = [*inputs, device.shared_tensor(m, m.timeline.weights)]
+        inputs = [*inputs, device.weights_of(m, network)]
     weight = Weight.HEAVY if network.heavy else Weight.LIGHT
     op = (network.op, m.path.grad_enabled.value)
     shape = () if network.reduces else None

@@ -215,7 +215,7 @@ def _of_network(m: Machine, owner: Network | Tensor, name: str, node: cst.CSTNod
     if name == m.library.forward:
         return owner
     if name in m.library.weights and network.on_device.value:
-        weights = device.shared_tensor(m, m.timeline.weights)
+        weights = device.weights_of(m, network)
         weights.maybe_container = name != m.library.weights[0]  # a bias may be a flag, or None
         return weights
     return _remember(network.attributes, Unknown(name, owner=owner))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 import libcst as cst
 
+from xlalint.analysis import device
 from xlalint.analysis.control import Call
 from xlalint.analysis.machine import Frame, Machine, calls, evaluates, executes
 from xlalint.analysis.python import attributes, modules, names, records
 from xlalint.analysis.python.syntax import dotted, last_name
 from xlalint.analysis.state.joins import join_all, variable
-from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     Arguments,
     Class,
@@ -165,7 +165,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: cst.CSTNode)
         return m.call(External("builtins.dict"), arguments, node)
     if _is_network(m, order):
         is_placed = not m.library.placing_methods
-        instance.network = Network(stateful=False, on_device=Cell(is_placed, either))
+        instance.network = device.placed_network(m) if is_placed else Network(stateful=False)
     if initialiser := attributes.defined(m, instance, "__init__", node):
         m.call(initialiser, arguments, node)
     elif any(map(_is_record, order)):

@@ -131,6 +131,7 @@ class Network(Made):
     on_device: Cell[bool] = field(default_factory=lambda: Cell(False, either))
     training: Cell[bool] = field(default_factory=lambda: Cell(True, either))
     attributes: Variables = field(default_factory=dict)
+    weights: Cell[Lineage] | None = None  # where they are told apart from every other network's
 
     def parts(self) -> Iterator[Value]:
         yield from self.layers

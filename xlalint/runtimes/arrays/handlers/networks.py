@@ -9,7 +9,6 @@ from xlalint.analysis.effects.unresolved import by_library
 from xlalint.analysis.events import NetworkPlaced, Op, Weight
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.joins import mapping, sequence
-from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     ANY_KEY,
     Arguments,
@@ -27,13 +26,9 @@ from xlalint.models.api import Trait
 from xlalint.runtimes.arrays.table import ArrayEffect
 
 
-def _network() -> Network:
-    return Network(stateful=False, on_device=Cell(True, either))
-
-
 @handles(ArrayEffect.LAYER)
 def _layer(m: Machine, call: Invocation) -> Value:
-    layer = _network()
+    layer = device.placed_network(m)
     if call.has(Trait.OF_LAYERS):
         layer.layers = tuple(part for value in call.arguments.positional for part in within(value))
         return layer
@@ -45,6 +40,7 @@ def _layer(m: Machine, call: Invocation) -> Value:
         if call.has(Trait.RANDOM):
             drawn = device.trace(m, call.node, call.op, [], Weight.FACTORY)
             m.store.set(m.timeline.weights, m.timeline.weights.value | drawn.lineage.value)
+            m.store.set(layer.weights or m.timeline.weights, drawn.lineage.value)
     return layer
 
 
@@ -52,7 +48,7 @@ def _layer(m: Machine, call: Invocation) -> Value:
 def _load(m: Machine, call: Invocation) -> Value:
     m.note_device_use()
     m.timeline.record(NetworkPlaced(m.place()))
-    return sequence([_network(), host_data()], kind=tuple)
+    return sequence([device.placed_network(m), host_data()], kind=tuple)
 
 
 def _is_of_a_network(m: Machine, call: Invocation) -> bool:
@@ -79,7 +75,9 @@ def _initialise(m: Machine, call: Invocation) -> Value:
 def _apply(m: Machine, call: Invocation) -> Value:
     if not (_is_of_a_network(m, call) or networks.looks_like_network(m, call.subject)):
         return by_library(m, call)
-    return networks.run(m, _network(), Arguments([*trees.inputs(m, call.arguments)]), call.node)
+    return networks.run(
+        m, device.placed_network(m), Arguments([*trees.inputs(m, call.arguments)]), call.node
+    )
 
 
 @handles(ArrayEffect.PURE_LIBRARY)
@@ -87,25 +85,26 @@ def _pure_library(m: Machine, call: Invocation) -> Value:
     inputs = [one for one in device_tensors(*call.arguments) if not one.from_unknown]
     if not inputs or call.op[:1].isupper():
         return Unknown(kind=str(call.api.value), provenance=Provenance.LIBRARY)
-    function = _network()
+    function = device.placed_network(m)
     function.op = call.op
     return networks.run(m, function, Arguments([*inputs]), call.node)
 
 
 @handles(ArrayEffect.PARAMETERS)
 def _parameters(m: Machine, call: Invocation) -> Value:
-    weights = device.shared_tensor(m, m.timeline.weights)
-    weights.maybe_container = True
     is_optimizer = getattr(call.subject, "kind", "") == m.library.optimizer
     held = [] if is_optimizer else trees.leaves(m, [call.subject])
+    weights = device.weights_of(m, network_of(call.subject) or Network())
+    weights.maybe_container = True
     return mapping({**dict(enumerate(held)), ANY_KEY: weights})
 
 
 @handles(ArrayEffect.UPDATE_WEIGHTS)
 def _update_weights(m: Machine, call: Invocation) -> Value:
-    weights = device.shared_tensor(m, m.timeline.weights)
-    inputs = [weights, *trees.inputs(m, call.arguments)]
+    inputs = trees.inputs(m, call.arguments)
+    if not any(one.shared for one in inputs):
+        inputs.append(device.shared_tensor(m, m.timeline.weights))
     updated = device.trace(m, call.node, call.op, inputs, Weight.LIGHT, may_view=False)
-    device.update(m, call.node, weights, updated)
+    device.update_weights(m, call.node, inputs, updated)
     updated.maybe_container = True
     return updated
