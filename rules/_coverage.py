@@ -16,6 +16,7 @@ from xlalint.analysis.facts import (
     Timer,
     Unplaced,
     Unseen,
+    Wait,
 )
 from xlalint.coverage import Judgement, Standing, Subject, on_unknown_device
 from xlalint.models import guesses
@@ -47,8 +48,10 @@ def _of_timer(facts: Facts, timer: Timer) -> Judgement | None:
         return Judgement(_TIMER, Standing.REPORTED)
     if timer.work or timer.earlier:
         is_open = timer.in_doubt or timer.pending or timer.in_flight
-        if unseen and is_open and not _ends_in_read(timer):
+        if unseen and is_open and not _ends_in_read(timer) and not _ends_in_wait(facts, timer):
             return _kept_silent_by(_TIMER, unseen)
+        return Judgement(_TIMER, Standing.CHECKED)
+    if facts.events.of(Wait, *region) and _ends_in_wait(facts, timer):
         return Judgement(_TIMER, Standing.CHECKED)
     if facts.events.of(Unplaced, *region):
         return on_unknown_device(_TIMER)
@@ -61,6 +64,12 @@ def _of_timer(facts: Facts, timer: Timer) -> Judgement | None:
 def _ends_in_read(timer: Timer) -> bool:
     last = next(one for one in timer.stop.event.past() if isinstance(one, Op | Read | Unseen))
     return isinstance(last, Read) and last.may_wait
+
+
+def _ends_in_wait(facts: Facts, timer: Timer) -> bool:
+    """With no barriers, that is all that it takes."""
+    past = (one for one in timer.stop.event.past() if isinstance(one, Op | Wait))
+    return not facts.runtime.has_barriers and isinstance(next(past, None), Wait)
 
 
 def _by_name(subject: Subject, meaning: str) -> Judgement:
@@ -85,6 +94,15 @@ def tally_loop(loop: Loop, *, is_reported: bool) -> Iterator[Tally]:
             yield Tally(loop.site, _kept_silent_by(_LOOP, unseen) if unseen else checked)
         elif _has_own(loop, (one for one in loop.events(Unplaced) if one.heavy)):
             yield Tally(loop.site, on_unknown_device(_LOOP))
+
+
+def tally_lazy_loop(loop: Loop, *, is_reported: bool) -> Iterator[Tally]:
+    """For a runtime that runs what is asked for. A loop that asks for anything can be judged."""
+    if is_reported or not loop.waits:
+        tallies = tally_loop(loop, is_reported=is_reported)
+        yield from (one for one in tallies if one.judgement.standing > Standing.UNKNOWN_DEVICE)
+    elif any(tally_loop(loop, is_reported=False)):
+        yield Tally(loop.site, Judgement(_LOOP, Standing.CHECKED))
 
 
 def _has_own(loop: Loop, events: Iterable[Event]) -> bool:

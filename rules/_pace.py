@@ -22,7 +22,8 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     """The part of it that does."""
     if facts.runtime.has_barriers or not unfinished:
         return _missed_with_barriers(timer, unfinished)
-    if _is_running_total(timer) or _is_lap(facts, timer):
+    is_for_compiler = timer.cold and says(facts, timer, guesses.times_a_first_run)
+    if is_for_compiler or _is_running_total(timer) or _is_lap(timer):
         return ()
     left = {*timer.pending, *timer.in_flight, *(op for one in timer.dropped for op in one.work)}
     finished = [op for op in timer.work if op not in left]
@@ -73,7 +74,7 @@ def _is_running_total(timer: Timer) -> bool:
     return bool(step and timer.began < step.began and step.loop.waits)
 
 
-def _is_lap(facts: Facts, timer: Timer) -> bool:
+def _is_lap(timer: Timer) -> bool:
     """What it leaves to the next pass, it has paid for the pass before."""
     step = timer.step
     return step is not None and any(

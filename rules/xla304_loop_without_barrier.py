@@ -82,7 +82,7 @@ from xlalint.models import guesses
 from xlalint.rule import LAZY, Probe, Report, Role, Tally, rule
 
 from ._compiles import in_test
-from ._coverage import tally_loop
+from ._coverage import tally_lazy_loop, tally_loop
 from ._evidence import Related, call_probes, callers
 from ._loops import has_barrier, has_own_barrier, may_launch_otherwise, unevaluated_growth
 
@@ -101,7 +101,7 @@ def _without_eval(facts: Facts) -> Iterator[Report | Tally]:
     for loop in reversed(facts.loops):
         is_wanted = not (loop in around_reported or in_test(facts, loop.place))
         growth = unevaluated_growth(loop) if is_wanted else None
-        yield from tally_loop(loop, is_reported=growth is not None)
+        yield from tally_lazy_loop(loop, is_reported=growth is not None)
         if growth:
             around_reported.update(loop.outer)
             evaluate = fix.api_style(facts, loop.site).barrier

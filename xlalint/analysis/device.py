@@ -269,6 +269,7 @@ def wait_for(m: Machine, node: cst.CSTNode, values: Sequence[Value]) -> None:
     is_unsure = any(type(one) is Unknown and not one.is_data for one in values)
     if is_unsure or any(one.from_unknown for one in tensors):
         m.timeline.unknown(Unseen(m.place(node), May.LAUNCH | May.WAIT))
+        m.timeline.wait(m.place(node))
     elif tensors:
         _may_need_escaped_work(m, node)
 

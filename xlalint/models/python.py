@@ -79,7 +79,7 @@ CLOCKS: Table = {
     **each("time", "monotonic monotonic_ns clock_gettime clock_gettime_ns", Api(Effect.CLOCK)),
     **each("time", "process_time process_time_ns clock", Api(Effect.CLOCK)),
     **each("datetime.datetime pandas.Timestamp", "now utcnow today", Api(Effect.CLOCK)),
-    "timeit.default_timer": Api(Effect.CLOCK),
+    **dict.fromkeys(("timeit.default_timer", "cv2.getTickCount"), Api(Effect.CLOCK)),
     **each(
         "asyncio",
         "get_event_loop get_running_loop new_event_loop",
@@ -300,11 +300,11 @@ LOWERING = Lowering(
 # A timer's class or decorator in another file is reached through its name.
 CLOCK = Trigger(
     "clock",
-    ("time", "now(", NOTEBOOK),
+    ("time", "now(", "getTickCount", NOTEBOOK),
     re.compile(
         r"\b(?:(?:time|perf_counter|monotonic|process_time|clock_gettime)(?:_ns)?|clock|"
-        r"(?:utc)?now|timer)\(|\b(?:default_timer|perf_counter|timeit|time\.time|Timer)\b|"
-        rf"{NOTEBOOK}\.start"
+        r"(?:utc)?now|today|timer|getTickCount)\(|\b(?:default_timer|perf_counter|timeit|time\.time|Timer)\b|"
+        rf"\bfrom time import\b|{NOTEBOOK}\.start"
     ),
 )
 

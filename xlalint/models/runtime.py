@@ -62,6 +62,7 @@ class DeviceNames:
     # These two are the alternatives of a pattern, and only serve for guesses.
     words: str  # as values of a setting
     flag_words: str  # in the names of flags
+    by_number: bool = False  # as in `x.to(0)`
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ class Reach:
         outline = self._outline(path)
         detector: Detector | None = None
         if self._is_seed(lead, path) and isinstance(lead, Trigger):
-            detector = TriggerDetector(lead)
+            detector = TriggerDetector(lead, outline.imports)
         elif self._is_seed(lead, path) and isinstance(lead, Runtime):
             detector = DeviceDetector(lead, outline.imports, self._workspace.options_for(path))
         needs_loop = isinstance(lead, Trigger) and lead.needs_loop

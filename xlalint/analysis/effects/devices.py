@@ -33,6 +33,8 @@ def is_accelerator(m: Machine, value: Value) -> bool | None:
         if isinstance(value, Constant):
             m.note_device_request()
         return True
+    if isinstance(value, Constant) and type(value.value) is int:
+        return m.runtime.device.by_number and value.value >= 0
     if isinstance(value, Device | Constant):
         return False
     if isinstance(value, Tensor):

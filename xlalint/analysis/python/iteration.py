@@ -115,7 +115,7 @@ def _item(m: Machine, stream: Stream) -> Value:
 def _may_make_barriers(m: Machine, iterable: Value, node: cst.CSTNode) -> bool:
     """A device loader has to come from somewhere: a caller, a framework, or code that names one."""
     provenance = getattr(iterable, "provenance", Provenance.UNSEEN)
-    if provenance is Provenance.LIBRARY:
+    if provenance is Provenance.LIBRARY or not m.runtime.has_barriers:
         return False
     if isinstance(node, cst.For) and guesses.is_plain_list(m, wording(node.iter)):
         return False

@@ -15,7 +15,7 @@ class ArrayEffect(Enum):
     COMPUTE = auto()
     VIEW = auto()
     FACTORY = auto()
-    KEY = auto()  # for random numbers
+    KEY = auto()  # makes something too small to count, such as a key for random numbers
     FROM_DATA = auto()
     DELEGATE = auto()  # NumPy calls the array's own method, and so reads nothing
     TRANSFORM = auto()  # gives a function that runs its subject on many inputs

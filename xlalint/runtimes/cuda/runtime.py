@@ -41,10 +41,11 @@ def _runtime(
 
 
 def _names(title: str, name: str, words: str) -> DeviceNames:
-    return DeviceNames(title, name, f"{name}:0", re.compile(rf"{name}(:.*)?"), words, words)
+    return DeviceNames(title, name, f"{name}:0", re.compile(rf"{name}(:.*)?"), words, words, True)
 
 
 _names_cuda = matching("cuda", r"""["']cuda\b|\.cuda\b""")
+_takes_any = matching("current_accelerator", "")
 _chooses_cuda = matching("cuda", r"""(?<![=!]= )["']cuda\b|\.cuda\(""")
 _names_mps = matching("mps", r"""["']mps["':]""")
 _names_tpu = matching("tpu", r"""\b(?:import|from) +torch_tpu\b|\.(?:to|device)\(["']tpu\b""")
@@ -56,7 +57,7 @@ _EVIDENCE = Evidence(
         r"^(?:accelerate|\w*lightning|ignite|deepspeed|vllm|trl|cupy|pycuda|numba|ultralytics|"
         r"diffusers\.\w*ipeline|transformers\.(?:\w*rainer|pipeline))"
     ),
-    is_imported=_names_cuda,
+    is_imported=lambda text: _names_cuda(text) or _takes_any(text),
     own_calls=frozenset({"synchronize", "set_device"}),
     rules_out=matching("CUDA_LAUNCH_BLOCKING", r"""^[^#\n]*CUDA_LAUNCH_BLOCKING\W+1"""),
     triggers=(python.CLOCK,),

@@ -30,6 +30,7 @@ _SHARED: Table = {
     **each("torch.cpu", "*", Api(Effect.DATA)),
     "torch.accelerator.is_available": _TRUE,
     "torch.accelerator.current_accelerator": Api(Effect.DEVICE),
+    **each("torch.jit", "script trace freeze optimize_for_inference", Api(Effect.SAME)),
     "torch.compile": Api(QueueEffect.COMPILE),
     f"{TENSOR}.copy_": Api(QueueEffect.COPY_INTO),
     "torch.linalg.*": _CHECKS_ITS_RESULT,

@@ -65,7 +65,9 @@ def _view(m: Machine, call: Invocation) -> Value:
         provenance = getattr(call.subject, "provenance", Unknown().provenance)
         return Unknown(is_data=is_host_data(call.subject), provenance=provenance)
     inputs = device_tensors(call.subject) if call.receiver else trees.inputs(m, [call.subject])
-    return device.trace(m, call.node, call.op, inputs, Weight.VIEW, may_view=False)
+    made = device.trace(m, call.node, call.op, inputs, Weight.VIEW, may_view=False)
+    made.maybe_container = call.has(Trait.GIVES_ANYTHING)
+    return made
 
 
 def _shape(call: Invocation) -> Shape | None:
@@ -91,7 +93,9 @@ def _factory(m: Machine, call: Invocation) -> Value:
 
 @handles(ArrayEffect.KEY)
 def _key(m: Machine, call: Invocation) -> Value:
-    return device.fill(m, call.node, call.op, None, is_constant=True)
+    made = device.fill(m, call.node, call.op, None, is_constant=True)
+    made.maybe_container = call.has(Trait.GIVES_ANYTHING)
+    return made
 
 
 @handles(ArrayEffect.FROM_DATA)

@@ -36,6 +36,7 @@ from xlalint.models.api import Trait
 from xlalint.runtimes.torch.table import DIMENSION_KEYWORDS, TorchEffect
 
 _LENGTHS = ("max_new_tokens", "max_length")
+_DEVICE_MAP = "device_map"  # of transformers, which loads the weights there
 
 
 @handles(TorchEffect.NETWORK)
@@ -56,6 +57,10 @@ def _network(m: Machine, call: Invocation) -> Value:
         if not network.layers:
             return Network()
     named = call.arguments.keywords.get(m.library.device_keyword)
+    spread = call.arguments.keywords.get(_DEVICE_MAP, NONE)
+    if m.runtime.copies_wait and (constant(spread) == "auto" or devices.is_accelerator(m, spread)):
+        device.copy_to_device(m, call.node)
+        return placement.move_to_device(m, network)
     if devices.is_accelerator(m, named) if named else m.path.default_on_device.value:
         placement.move_to_device(m, network)
         if network.heavy:
