@@ -55,15 +55,21 @@ def key_of(finding: Finding) -> tuple[str, Row]:
 
 
 def _fault(finding: Finding) -> str:
-    return _WRONG_STOP[0] if finding.code in _WRONG_STOP else finding.code
+    code = _WRONG_STOP[0] if finding.code in _WRONG_STOP else finding.code
+    return f"{code} on {finding._runtime}"
 
 
 def is_harmless(new: Finding, earlier: Sequence[Tracked]) -> bool:
     """Whether a finding that came with a fix is a note, or a fault that the old one had hidden."""
     if new.level is Level.NOTE:
         return True
+    # A line has the findings of one runtime only, so those of the next appear once they are fixed.
+    row = Row.of(new.span)
+    others = (one for one in earlier if one.origin._runtime != new._runtime)
+    if any(row == Row.of(at) for one in others for at in (one.span, one.timer_start) if at):
+        return True
     return new.code in _HIDDEN_BY_A_WRONG_TIMER and any(
-        one.timer_start and Row.of(one.timer_start) == Row.of(new.span) and one.key != key_of(new)
+        one.timer_start and Row.of(one.timer_start) == row and one.key != key_of(new)
         for one in earlier
     )
 

@@ -35,14 +35,14 @@ def api_style(facts: Facts, site: Site) -> ApiStyle:
 def wait_at_stop(facts: Facts, timer: Timer) -> Fix:
     from xlalint.fix import timers
 
-    return timers.wait_at_stop(facts, timer)
+    return _fixes(facts).wait_at_stop(facts, timer) or timers.wait_at_stop(facts, timer)
 
 
 @unless_impossible
 def wait_at_start(facts: Facts, timer: Timer) -> Fix:
     from xlalint.fix import timers
 
-    return timers.wait_at_start(facts, timer)
+    return _fixes(facts).wait_at_start(facts, timer) or timers.wait_at_start(facts, timer)
 
 
 @unless_impossible

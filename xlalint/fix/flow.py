@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from xlalint.fix.document import Document
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, LOOPS, WITHS, callee_name, own_nodes
@@ -88,8 +89,13 @@ def always_runs(document: Document, statement: ast.stmt) -> bool:
     return document.parent(outermost) is scope and not _has_before(scope, (ast.Return,), statement)
 
 
-def is_bound(document: Document, name: str, at: ast.stmt, *, after: bool) -> bool:
-    """Whether a variable of the statement's own scope surely has a value before or after it."""
+def is_bound(
+    document: Document, name: str, at: ast.stmt, *, after: bool, by_loops: bool = False
+) -> bool:
+    """Whether a variable of the statement's own scope surely has a value before or after it.
+
+    `by_loops` counts the body of a loop that surely makes a pass.
+    """
     binders = document.binders(name, at)
     if any(isinstance(getattr(one, "ctx", None), ast.Del) for one in binders):
         return False
@@ -103,19 +109,19 @@ def is_bound(document: Document, name: str, at: ast.stmt, *, after: bool) -> boo
         if any(document.is_within(at, each) for each in outer.body)
     )
     return any(_head_binds(document, outer, name) for outer in heads) or binds(
-        document, [*[at] * after, *earlier_statements(document, at)], name
+        document, [*[at] * after, *earlier_statements(document, at)], name, by_loops
     )
 
 
-def binds(document: Document, block: Sequence[ast.stmt], name: str) -> bool:
+def binds(document: Document, block: Sequence[ast.stmt], name: str, by_loops: bool = False) -> bool:
     """Whether no path gets past all of these statements without assigning the name."""
-    return any(_binds(document, statement, name) for statement in block)
+    return any(_binds(document, statement, name, by_loops) for statement in block)
 
 
-def _binds(document: Document, statement: ast.stmt, name: str) -> bool:
+def _binds(document: Document, statement: ast.stmt, name: str, by_loops: bool = False) -> bool:
     def ends_bound(block: Sequence[ast.stmt]) -> bool:
         leaves = gives_up(block) or (block and isinstance(block[-1], ast.Return))
-        return bool(leaves) or binds(document, block, name)
+        return bool(leaves) or binds(document, block, name, by_loops)
 
     if isinstance(statement, ast.If):
         return ends_bound(statement.body) and ends_bound(statement.orelse)
@@ -123,9 +129,38 @@ def _binds(document: Document, statement: ast.stmt, name: str) -> bool:
         blocks = [statement.body + statement.orelse, *(each.body for each in statement.handlers)]
         return all(map(ends_bound, blocks))
     if isinstance(statement, WITHS):
-        return _head_binds(document, statement, name) or binds(document, statement.body, name)
+        in_body = binds(document, statement.body, name, by_loops)
+        return in_body or _head_binds(document, statement, name)
+    if isinstance(statement, ast.For) and by_loops and _makes_a_pass(document, statement):
+        return binds(document, list(takewhile(_cannot_jump, statement.body)), name, by_loops)
     has_value = isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value is not None
     return has_value and _head_binds(document, statement, name)
+
+
+def _cannot_jump(statement: ast.stmt) -> bool:
+    return not any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(statement))
+
+
+def _makes_a_pass(document: Document, loop: ast.For) -> bool:
+    """Its count is written out, or is divided by, so that a run with none fails as it is."""
+    over = loop.iter
+    if not (isinstance(over, ast.Call) and callee_name(over) == "range" and len(over.args) == 1):
+        return False
+    count: ast.expr | None = over.args[0]
+    spelt = ast.unparse(over.args[0])
+    if isinstance(count, ast.Name) and len(binders := document.binders(count.id, count)) == 1:
+        count = assigned_value(document, binders[0])
+    if isinstance(count, ast.Constant):
+        return isinstance(count.value, int) and count.value > 0
+    block = document.block(loop)
+    return any(
+        isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Div)
+        and ast.unparse(node.right) == spelt
+        and not is_conditional(document, node)
+        for later in takewhile(lambda one: not hasattr(one, "body"), block[block.index(loop) + 1 :])
+        for node in head(later)
+    )
 
 
 def _head_binds(document: Document, statement: ast.stmt, name: str) -> bool:

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from xlalint.analysis.facts import Call, Facts, Place
 from xlalint.analysis.state.history import State, Visit
 from xlalint.analysis.state.values import Function
+from xlalint.findings import Edit
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find, find_statement
+from xlalint.fix.edits import Code, insert_after, insert_before
 from xlalint.fix.nodes import FUNCTIONS, Node
 from xlalint.fix.program import Program, program_of
 from xlalint.fix.refusal import NoFix
@@ -82,6 +84,28 @@ class Point:
             raise NoFix("the place for the edit was not reached")
         return moments
 
+    def follows(self, statement: ast.stmt, moment: Moment) -> bool:
+        """Whether a statement of the same file, in a scope around the point, has run by then."""
+        document = self.document
+        if document.scope(statement) is not document.tree:
+            at: ast.stmt | None = self.statement
+            while at and document.scope(at) is not document.scope(statement):
+                at = flow.enclosing_function(document, at)
+            return bool(at) and _precedes(document, statement, at or statement)
+        calls = moment.place.calls
+        caller, at = find_statement(calls[0].site if calls else moment.place.site)
+        if caller is document and not (calls and calls[0].is_synthetic):
+            # A rank that is spawned imports the file again, and does not run its main block.
+            is_in_child = self.program.has_several_ranks and any(call.implicit for call in calls)
+            return _precedes(document, statement, at) and (
+                not is_in_child or flow.always_runs(document, statement)
+            )
+        return flow.always_runs(document, statement)
+
+    def insert(self, code: Code) -> list[Edit]:
+        place = insert_after if self.is_after else insert_before
+        return place(self.document, self.statement, code)
+
     def is_preceded_by(
         self, place: Place, moment: Moment, stand_ins: StandIns = lambda _, one: [one]
     ) -> bool:
@@ -116,6 +140,10 @@ class Point:
         # It is at a module's top level, which has run unless it is still importing the other.
         is_importing = home.source is self.program.entry.source and not is_uncalled
         return not depth and not is_importing and always_runs(home, first)
+
+
+def _precedes(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
+    return flow.dominates(document, statement, at) and not document.is_within(at, statement)
 
 
 def function_of(call: Call) -> object:

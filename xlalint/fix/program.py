@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import functools
 import re
 import weakref
+from typing import TypeVar
 
 from xlalint.analysis.facts import Facts, Op
-from xlalint.analysis.state.history import Visit
+from xlalint.analysis.state.history import State, Visit
+from xlalint.analysis.state.store import Cell
 from xlalint.findings import Position
 from xlalint.fix.document import Document, document_of, once_per_document
 from xlalint.source.positions import statement_start
+
+T = TypeVar("T")
 
 
 class Program:
@@ -32,6 +37,23 @@ class Program:
             for visit in self.history.visits[self.files[document.source.path]]:
                 by_start.setdefault(statement_start(visit.place.site), []).append(visit)
         return self._visits[document].get(document.start(statement), [])
+
+    def held(self, cell: Cell[T], state: State) -> T:
+        """What a cell held by then, on that path. Only for a runtime without barriers."""
+        losses = self._losses.get(cell, [])
+        next_loss = bisect.bisect_left(losses, state.writes)
+        value: T = (
+            self.history.journal[losses[next_loss]][1] if next_loss < len(losses) else cell.value
+        )
+        return value
+
+    @functools.cached_property
+    def _losses(self) -> dict[object, list[int]]:
+        """Where each cell is in the journal."""
+        found: dict[object, list[int]] = {}
+        for position, (cell, _) in enumerate(self.history.journal):
+            found.setdefault(cell, []).append(position)
+        return found
 
     def documents_with(self, word: str) -> list[Document]:
         return [document_of(file) for file in self.files.values() if word in file.source.text]

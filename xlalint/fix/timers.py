@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from xlalint.analysis.facts import Endpoint, Facts, Op, Timer
+from xlalint.analysis.facts import Endpoint, Facts, Op, Place, Timer
 from xlalint.findings import Fix
 from xlalint.fix.document import Document, find
 from xlalint.fix.edits import insert_above, insert_after, insert_before, surround
@@ -16,31 +16,37 @@ from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix, best_of
 from xlalint.fix.work import is_traced_by
 from xlalint.fix.writer import CallWriter, fixes_of, writer_at
+from xlalint.models.runtime import Launches
 from xlalint.source.tree import Site
 
 ALREADY_THERE = "the launch and the wait are there already, on some path"
 
 
+def message_for(facts: Facts, end: str) -> str:
+    launch = "" if facts.runtime.launches is Launches.AT_ONCE else "launch and "
+    return f"{launch}wait before the timer {end}"
+
+
 def wait_at_stop(facts: Facts, timer: Timer) -> Fix:
-    message = "launch and wait before the timer stops"
+    message = message_for(facts, "stops")
     document, node = find(timer.stop.site)
     statement = document.statement(node)
     if magic_marker(statement):
         return wait_in_magic(message, facts, document, statement)
-    if is_run_by_a_library(timer) and not _is_with_item(document, node):
+    if is_run_by_a_library(timer) and not is_with_item(document, node):
         return wait_in_timed_callable(message, facts, document, node)
-    end = _End(message, facts, timer.stop, timer.work)
-    return end.fix(at_end_of_body=_is_with_item(document, node))
+    end = TimerEnd(message, facts, timer.stop, timer.work)
+    return end.fix(at_end_of_body=is_with_item(document, node))
 
 
 def wait_at_start(facts: Facts, timer: Timer) -> Fix:
-    message = "launch and wait before the timer starts"
+    message = message_for(facts, "starts")
     document, node = find(timer.start.site)
     if magic_marker(statement := document.statement(node)):
         writer = writer_at(Point(facts, document, statement, Side.BEFORE))
         edits = insert_above(document, document.span(node), writer.launch_and_wait())
         return writer.fix(message, edits)
-    return _End(message, facts, timer.start, timer.earlier).fix(at_end_of_body=False)
+    return TimerEnd(message, facts, timer.start, timer.earlier).fix(at_end_of_body=False)
 
 
 def is_run_by_a_library(timer: Timer) -> bool:
@@ -50,13 +56,14 @@ def is_run_by_a_library(timer: Timer) -> bool:
 
 
 @dataclass(frozen=True)
-class _End:
+class TimerEnd:
     """One end of a timer, and the work that has to be finished there."""
 
     message: str
     facts: Facts
     endpoint: Endpoint
     work: Sequence[Op]
+    writer_at: Callable[[Point], CallWriter] = writer_at
 
     def fix(self, *, at_end_of_body: bool) -> Fix:
         """At the user's line, or in the timer's own class or function, for all its users."""
@@ -74,20 +81,12 @@ class _End:
         return best_of(*at_users_line, *in_helper)  # other programs may use that file
 
     def _writer(self, document: Document, statement: ast.stmt, side: Side) -> CallWriter:
-        writer = writer_at(Point(self.facts, document, statement, side))
+        writer = self.writer_at(Point(self.facts, document, statement, side))
         writer.doubts += self._doubts()
         return writer
 
     def _doubts(self) -> list[str]:
-        """In a loop with no wait, the host traces one pass while the device runs the last."""
-        loops = {one.loop for one in self.endpoint.clock.iterations if not one.loop.waits}
-        slows_a_true_rate = any(
-            timer.is_rate and not (timer.pending or timer.in_flight) and loops & set(timer.loops)
-            for timer in self.facts.timers
-        )
-        return [
-            "a wait in each pass would lower the rate that is timed around it"
-        ] * slows_a_true_rate
+        return rate_doubts(self.facts, self.endpoint.clock)
 
     def _at_end_of_body(self) -> Fix:
         document, node = find(self.endpoint.site)
@@ -133,7 +132,17 @@ class _End:
         return fixes_of(self.facts).complete_wait(self.message, point, self._doubts())
 
 
-def _is_with_item(document: Document, node: Node) -> bool:
+def rate_doubts(facts: Facts, place: Place) -> list[str]:
+    """In a loop with no wait, the host traces one pass while the device runs the last."""
+    loops = {one.loop for one in place.iterations if not one.loop.waits}
+    slows_a_true_rate = any(
+        timer.is_rate and not (timer.pending or timer.in_flight) and loops & set(timer.loops)
+        for timer in facts.timers
+    )
+    return ["a wait in each pass would lower the rate that is timed around it"] * slows_a_true_rate
+
+
+def is_with_item(document: Document, node: Node) -> bool:
     return isinstance(node, WITHS) or isinstance(document.parent(node), ast.withitem)
 
 

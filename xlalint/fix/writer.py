@@ -35,6 +35,13 @@ class CallWriter(ABC):
     def is_written_in(self, text: str) -> bool:
         """Whether an earlier fix has put those calls into this expression."""
 
+    def new_variable(self, stem: str) -> str:
+        document = self.point.document
+        name = document.fresh_name(stem)
+        if document.star_imports and document.scope(self.point.statement) is document.tree:
+            self.doubts.append(f"`{name}` may hide a name from `import *`")
+        return name
+
     def fix(self, message: str, edits: Iterable[Edit], action: Action = Action.ADD_BARRIER) -> Fix:
         return assessed(message, edits, self.point, action, self.doubts)
 
@@ -48,6 +55,13 @@ class RuntimeFixes:
 
     def writer(self, point: Point) -> CallWriter:
         raise NoFix
+
+    def wait_at_stop(self, facts: Facts, timer: Timer) -> Fix | None:
+        """None if the writer's calls do, wherever the result is."""
+        return None
+
+    def wait_at_start(self, facts: Facts, timer: Timer) -> Fix | None:
+        return None
 
     def complete_wait(self, message: str, point: Point, doubts: list[str]) -> Fix | None:
         """Add what is missing to a barrier or a wait at the point. None if there is neither."""

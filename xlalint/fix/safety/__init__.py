@@ -22,6 +22,12 @@ class Action(Enum):
     KEEP_RESULT = auto()  # for a barrier that is there
     ADD_WAIT = auto()  # after a barrier that is there
     ADD_CLOSURE = auto()
+    # These two are for a runtime without barriers.
+    WAIT_ANYWHERE = auto()  # it cannot fail, whoever calls the code
+    WAIT_IN_PLAIN_CODE = auto()  # it may, under a compiler or for a caller that was not seen
+
+
+_MOVE_A_BARRIER = (Action.ADD_BARRIER, Action.ADD_BARRIER_TO_READ, Action.REMOVE_BARRIER)
 
 
 def assessed(
@@ -30,17 +36,21 @@ def assessed(
     """`doubts` are those that the caller has already. Raises NoFix where it would surely harm."""
     ways_in = WaysIn(point)
     reasons = [*_device_doubts(point), *filter(None, doubts)]
-    moves_barrier = action not in (Action.KEEP_RESULT, Action.ADD_WAIT, Action.ADD_CLOSURE)
+    moves_barrier = action in _MOVE_A_BARRIER
     if action is not Action.ADD_CLOSURE:
         reasons += ranks.doubts(point, ways_in)
     if moves_barrier:
         reasons += _barrier_doubts(point, action)
+    suits_any = not moves_barrier and action is not Action.WAIT_IN_PLAIN_CODE
+    if not suits_any:
         reasons += ways_in.doubts()
-    callers = ways_in.summary(suits_any=not moves_barrier)
+    callers = ways_in.summary(suits_any=suits_any)
     return Fix(message, not reasons, tuple(edits), next(iter(reasons), ""), callers)
 
 
 def _device_doubts(point: Point) -> Iterator[str]:
+    if not point.runtime.has_barriers:
+        return  # its wait does nothing to work on another device
     evidence = [moment.latest.device for moment in point.moments]
     if any(each.assumed for each in evidence) or not any(each.requests for each in evidence):
         yield f"the device is only assumed to be {point.runtime.device.title}"

@@ -47,13 +47,14 @@ class WaysIn:
 
     def doubts(self) -> Iterator[str]:
         """Raises NoFix for code that is compiled."""
-        history = self._program.history
+        history, runtime = self._program.history, self._program.runtime
         for function in self._functions.values():
             receivers = history.escaped.get(function.node, set()) | self._given_its_object(function)
             receivers -= _COMMAND_LINE_RUNNERS
             name = function.name
-            if compilers := receivers & self._program.runtime.calls.compilers:
-                raise NoFix(f"`{name}` is compiled by `{min(compilers)}`, which allows no barrier")
+            if compilers := receivers & runtime.calls.compilers:
+                call = "barrier" if runtime.has_barriers else "wait"
+                raise NoFix(f"`{name}` is compiled by `{min(compilers)}`, which allows no {call}")
             if receivers:
                 caller = f"`{max(receivers)}`" if max(receivers) else "code that was not followed"
                 yield f"`{name}` may also be called by {caller}"

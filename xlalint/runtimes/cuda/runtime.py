@@ -12,6 +12,7 @@ from xlalint.models.runtime import (
     DeviceNames,
     Evidence,
     FirstRun,
+    KnownCalls,
     Launches,
     Runtime,
     matching,
@@ -37,6 +38,11 @@ def _runtime(
         first_run=FirstRun.FIRST_WORK,
         copies_wait=True,
         handlers=(*torch.HANDLERS, "xlalint.runtimes.cuda.handlers"),
+        calls=KnownCalls(
+            for_effect=frozenset({"backward", "step", "synchronize", "print"}),
+            compilers=frozenset({"script", "make_graphed_callables"}),
+        ),
+        fixes="xlalint.runtimes.cuda.fixes",
     )
 
 

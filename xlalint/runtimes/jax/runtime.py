@@ -50,6 +50,7 @@ JAX = Runtime(
     style=ApiStyle(_BLOCK, _BLOCK),
     lowering=python.LOWERING | table.LOWERING,
     handlers=arrays.HANDLERS,
+    fixes="xlalint.runtimes.jax.fixes",
 )
 
 _TORCHAX = Catalog(
@@ -74,4 +75,5 @@ TORCHAX = dataclasses.replace(
     style=ApiStyle(_BLOCK_ON_TENSOR, _BLOCK_ON_TENSOR),
     lowering=JAX.lowering | torch_flows.LOWERING,
     handlers=(*arrays.HANDLERS, *torch.HANDLERS),
+    fixes="xlalint.runtimes.jax.fixes.torchax",
 )

@@ -10,6 +10,7 @@ from xlalint.models.runtime import (
     DeviceNames,
     Evidence,
     FirstRun,
+    KnownCalls,
     Launches,
     Runtime,
     Trigger,
@@ -41,4 +42,11 @@ MLX = Runtime(
     first_run=FirstRun.NOTHING_ELSE,
     lowering=python.LOWERING | table.LOWERING,
     handlers=arrays.HANDLERS,
+    calls=KnownCalls(
+        collectives=frozenset({"all_sum", "all_gather", "all_max", "all_min", "average_gradients"}),
+        compilers=frozenset({"compile", "export_function"}),
+        same_on_every_rank=frozenset({"size", "is_available"}),
+        several_ranks=re.compile(r"distributed|average_gradients"),
+    ),
+    fixes="xlalint.runtimes.mlx.fixes",
 )

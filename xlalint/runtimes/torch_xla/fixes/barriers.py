@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
 from dataclasses import replace
 
 from xlalint.analysis.facts import Barrier, Facts, Loop
@@ -11,11 +10,10 @@ from xlalint.findings import Edit, Fix
 from xlalint.fix.document import Document, find
 from xlalint.fix.edits import (
     comment_above,
-    insert_after,
-    insert_before,
     remove_statement,
     replace_node,
 )
+from xlalint.fix.loops import in_each_pass
 from xlalint.fix.nodes import LOOPS, callee_name
 from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix
@@ -136,28 +134,8 @@ def _without_barrier_argument(document: Document, call: ast.Call) -> Edit:
 
 
 def add_barrier(facts: Facts, loop: Loop) -> Fix:
-    document, node = find(loop.site)
-    if not isinstance(node, LOOPS):
-        raise NoFix("the loop is inside an expression")
-    # Only the top of the body is on every path to the next step.
-    at_top = _has_continue(node.body) or isinstance(
-        node.body[-1], ast.Return | ast.Break | ast.Raise
-    )
-    anchor = node.body[0 if at_top else -1]
-    if is_barrier(document, anchor):
+    point = in_each_pass(facts, loop)
+    if is_barrier(point.document, point.statement):
         raise NoFix("a barrier is there already")
-    writer = XlaWriter(Point(facts, document, anchor, Side.BEFORE if at_top else Side.AFTER))
-    edits = (insert_before if at_top else insert_after)(
-        document, anchor, writer.code(writer.barrier())
-    )
-    return writer.fix("add a barrier to each step", edits)
-
-
-def _has_continue(nodes: Iterable[ast.AST]) -> bool:
-    """Of an inner loop, only the `else` can continue the outer one."""
-    return any(
-        isinstance(node, ast.Continue)
-        or _has_continue(node.orelse if isinstance(node, LOOPS) else ast.iter_child_nodes(node))
-        for node in nodes
-        if not isinstance(node, ast.expr)
-    )
+    writer = XlaWriter(point)
+    return writer.fix("add a barrier to each step", point.insert(writer.code(writer.barrier())))

@@ -7,12 +7,13 @@ import sys
 
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find_statement
+from xlalint.fix.imports import ImportedName
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.torch import table as torch
 from xlalint.runtimes.torch_xla import table as torch_xla
 from xlalint.runtimes.torch_xla.fixes.imports import (
-    ImportedName,
+    NAMES,
     imported_as,
     real_target,
     xla_imports,
@@ -73,7 +74,7 @@ def _has_run(point: Point, imported: ImportedName, moment: Moment, guard: str | 
         carriers += [home] * _cannot_fail(document, home.body[: home.body.index(statement)])
     elif isinstance(home, ast.If) and statement in home.body:
         carriers += [home] * (document.text(home.test) == guard)
-    if any(_comes_first(point, each, moment) for each in carriers):
+    if any(point.follows(each, moment) for each in carriers):
         return True
     if isinstance(point.statement, ast.Expr) and _calls(document, point.statement, imported):
         return True
@@ -89,32 +90,10 @@ def _has_run(point: Point, imported: ImportedName, moment: Moment, guard: str | 
     )
 
 
-def _comes_first(point: Point, statement: ast.stmt, moment: Moment) -> bool:
-    document = point.document
-    if document.scope(statement) is not document.tree:
-        at: ast.stmt | None = point.statement
-        while at and document.scope(at) is not document.scope(statement):
-            at = flow.enclosing_function(document, at)
-        return bool(at) and _precedes(document, statement, at or statement)
-    calls = moment.place.calls
-    caller, at = find_statement(calls[0].site if calls else moment.place.site)
-    if caller is document and not (calls and calls[0].is_synthetic):
-        # A rank that is spawned imports the file again, and does not run its main block.
-        is_in_child = point.program.has_several_ranks and any(call.implicit for call in calls)
-        return _precedes(document, statement, at) and (
-            not is_in_child or flow.always_runs(document, statement)
-        )
-    return flow.always_runs(document, statement)
-
-
-def _precedes(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
-    return flow.dominates(document, statement, at) and not document.is_within(at, statement)
-
-
 def _needs(document: Document, request: ast.stmt, imported: ImportedName) -> bool:
     """Whether a request for the device can only come after the import."""
     return flow.dominates(document, imported.statement, request) or any(
-        _is_use(document, node, imported) for node in flow.head(request)
+        NAMES.is_use(document, node, imported) for node in flow.head(request)
     )
 
 
@@ -123,13 +102,4 @@ def _calls(document: Document, statement: ast.Expr, imported: ImportedName) -> b
     callee = statement.value.func if isinstance(statement.value, ast.Call) else None
     while isinstance(callee, ast.Attribute):
         callee = callee.value
-    return callee is not None and _is_use(document, callee, imported)
-
-
-def _is_use(document: Document, node: ast.AST, imported: ImportedName) -> bool:
-    return (
-        isinstance(node, ast.Name)
-        and node.id == imported.name
-        and document.owner(node.id, node) is document.scope(imported.statement)
-        and bool(real_target(document, node))
-    )
+    return callee is not None and NAMES.is_use(document, callee, imported)

@@ -15,8 +15,8 @@ from xlalint.fix.points import Moment, Point
 from xlalint.fix.refusal import NoFix
 from xlalint.fix.safety import Action, steps
 from xlalint.models import guesses
+from xlalint.runtimes.torch.variables import value_at
 from xlalint.runtimes.torch_xla import wording
-from xlalint.runtimes.torch_xla.fixes.guards import value_at
 from xlalint.runtimes.torch_xla.fixes.writer import XlaWriter
 
 _MAY_BE_STALE = "the line shows more that may change before a step closure would run"

@@ -7,7 +7,8 @@ import ast
 from xlalint.analysis.facts import Inside
 from xlalint.findings import Edit
 from xlalint.fix import flow
-from xlalint.fix.edits import Code, indent_unit, insert_after, insert_before
+from xlalint.fix.edits import Code, indent_unit, insert_after
+from xlalint.fix.imports import ImportedName, import_at_top
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
@@ -16,7 +17,6 @@ from xlalint.runtimes.torch_xla import wording
 from xlalint.runtimes.torch_xla.fixes import guards
 from xlalint.runtimes.torch_xla.fixes.bindings import usable_imports
 from xlalint.runtimes.torch_xla.fixes.imports import (
-    ImportedName,
     imported_as,
     own_style,
     xla_imports,
@@ -63,6 +63,8 @@ class XlaWriter(CallWriter):
         return self.code(self.barrier(wait=True), self.wait())
 
     def launch_and_wait_in_string(self, *, sees_globals: bool) -> tuple[list[Edit], str]:
+        if self._guard:
+            raise NoFix("a string of code cannot test which device it runs on")
         document = self._document
         scopes = {document.scope(each.statement) for each in xla_imports(document)}
         if sees_globals and scopes <= {document.tree}:
@@ -88,13 +90,6 @@ class XlaWriter(CallWriter):
         needs, imports = dict.fromkeys(self._needs), dict.fromkeys(self._local_imports)
         barriers = wording.KNOWN_CALLS.barriers
         return Code(statements, self._guard, tuple(needs), tuple(imports), barriers=barriers)
-
-    def new_variable(self, stem: str) -> str:
-        document = self._document
-        name = document.fresh_name(stem)
-        if document.star_imports and document.scope(self.point.statement) is document.tree:
-            self.doubts.append(f"`{name}` may hide a name from `import *`")
-        return name
 
     def barrier_function(self) -> str:
         has_package = any(each.target == PACKAGE for each in self._imports)
@@ -159,7 +154,8 @@ class XlaWriter(CallWriter):
             self._needs += insert_after(document, beside, Code([line]))
         elif at_top:
             unit = indent_unit(document)
-            self._import_at_top(["try:", unit + line, "except ImportError:", f"{unit}pass"])
+            lines = ["try:", unit + line, "except ImportError:", f"{unit}pass"]
+            self._needs += import_at_top(document, lines)
         else:
             self._local_imports.append(line)
         return alias
@@ -187,20 +183,4 @@ class XlaWriter(CallWriter):
             raise NoFix("no test for the XLA device can be written here")
         statements = (document.statement(binder) for binder in binders)
         if not any(flow.always_runs(document, s) and s.lineno < at.lineno for s in statements):
-            self._import_at_top(["import sys"], first=True)
-
-    def _import_at_top(self, lines: list[str], *, first: bool = False) -> None:
-        """Before the file's leading imports, or after them."""
-        document = self._document
-        body = document.tree.body[ast.get_docstring(document.tree) is not None :]
-        follower = next(
-            each
-            for each in body
-            if getattr(each, "module", None) != "__future__"
-            and (first or not isinstance(each, ast.Import | ast.ImportFrom))
-        )
-        previous = document.neighbour(follower, -1)
-        if previous and not isinstance(follower, ast.Import | ast.ImportFrom):
-            self._needs += insert_after(document, previous, Code(lines))
-        else:
-            self._needs += insert_before(document, follower, Code(lines))
+            self._needs += import_at_top(document, ["import sys"], first=True)

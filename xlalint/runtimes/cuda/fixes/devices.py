@@ -1,0 +1,90 @@
+"""Which GPU the work is on. With no argument, `synchronize()` waits for the current one alone."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import NamedTuple
+
+from xlalint.fix import flow
+from xlalint.fix.document import Document, find_statement, once_per_document
+from xlalint.fix.nodes import FUNCTIONS, callee_name
+from xlalint.fix.points import Point
+from xlalint.runtimes.torch import variables
+
+# "cuda:" is the start of an f-string or a sum, and an option may be given any number.
+_ANOTHER_GPU = re.compile(r"cuda:(?!0$).*|--?(device|dev)|device_map")
+_CHOOSES_THE_CURRENT = re.compile(r"set_device")
+_MAY_BE_A_DEFAULT = re.compile(r"default|\bget(env|attr)?\(| or ")
+
+
+class DeviceInUse(NamedTuple):
+    test: str  # true just on CUDA
+    device: str
+
+
+def may_use_another_gpu(point: Point) -> bool:
+    program = point.program
+    if program.mentions(_CHOOSES_THE_CURRENT):
+        return False
+    return program.mentions(_ANOTHER_GPU) or any(
+        map(_numbers_a_gpu, program.documents_with("cuda"))
+    )
+
+
+@once_per_document
+def _numbers_a_gpu(document: Document) -> bool:
+    """As `x.cuda(gpu)` and `torch.device("cuda", rank)` do."""
+    for call in (node for node in document.nodes if isinstance(node, ast.Call)):
+        given = {"cuda": call.args[:1], "device": call.args[1:2]}.get(callee_name(call), [])
+        given += [
+            one.value
+            for one in call.keywords
+            if callee_name(call) == "cuda" and one.arg == "device"
+        ]
+        if any(ast.unparse(number) != "0" for number in given):
+            return True
+    return False
+
+
+def device_in_use(point: Point) -> DeviceInUse | None:
+    document, at = point.document, point.statement
+    if not document.binders("str", at):
+        for name in variables.device_variables(point):
+            return DeviceInUse(f'str({name}).startswith("cuda")', name)
+    names = variables.tensor_variables(point)
+    for name in names:
+        if variables.is_tensor(document, name, at, point.is_after):
+            return DeviceInUse(f"{name}.is_cuda", f"{name}.device")
+    for name in [] if document.binders("getattr", at) else names:
+        return DeviceInUse(f'getattr({name}, "is_cuda", False)', f"{name}.device")
+    return None
+
+
+def takes_any_gpu(point: Point) -> bool:
+    """Whether a run that could use a GPU has asked for one by then. No option can turn it off."""
+    document = point.document
+    return any(
+        callee_name(node) == "cuda" and not flow.is_conditional(document, node)
+        for statement in flow.earlier_statements(document, point.statement)
+        for node in flow.head(statement)
+        if isinstance(node, ast.Call)
+    ) or all(
+        any(_always_asks(*find_statement(place.site)) for place in moment.earliest.device.requests)
+        for moment in point.moments
+    )
+
+
+def _always_asks(document: Document, statement: ast.stmt) -> bool:
+    """It names the device outright, and only the machine decides whether that is taken."""
+    around = (*document.ancestors(statement), *flow.head(statement))
+    tests = (one.test for one in around if isinstance(one, ast.If | ast.IfExp))
+    text = ast.unparse(statement)
+    return (
+        "'cuda" in text
+        and not isinstance(statement, FUNCTIONS)
+        and not _MAY_BE_A_DEFAULT.search(text)
+        and all(
+            callee_name(one) == "is_available" or "__name__" in ast.unparse(one) for one in tests
+        )
+    )
