@@ -11,6 +11,7 @@ from xlalint.fix import flow
 from xlalint.fix.edits import Code, insert_after
 from xlalint.fix.imports import ImportedName, PackageNames, import_at_top
 from xlalint.fix.points import Point
+from xlalint.source.import_statements import import_items
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def spell(point: Point, module: LibraryModule, member: str) -> Spelling:
         for one in PackageNames(package).imports(point.document)
     ]
     sure = [one for one in imports if _has_run(point, one)]
+    sure += [one for one in imports if any(_go_together(point, one, other) for other in sure)]
     for candidates, doubt in ((sure, ""), (imports, missing)):
         leading = [one for one in candidates if _leads_to(point, one, module, target)]
         if nearest := max(leading, key=lambda one: len(one.target), default=None):
@@ -107,6 +109,16 @@ def _has_run(point: Point, imported: ImportedName) -> bool:
         and not flow.is_conditional(document, node)
         for statement in (*[at] * point.is_after, *flow.earlier_statements(document, at))
         for node in flow.head(statement)
+    )
+
+
+def _go_together(point: Point, one: ImportedName, other: ImportedName) -> bool:
+    """Whether they share a block that imports this package, and can fail in no other way."""
+    block, package = point.document.block(one.statement), one.target.partition(".")[0]
+    return other.statement in block and all(
+        isinstance(getattr(each, "value", None), ast.Constant)
+        or {item.package for item in import_items(each)} == {package}
+        for each in block
     )
 
 

@@ -79,6 +79,8 @@ def has_a_value(point: Point, text: str) -> bool:
 def _is_bound(point: Point, name: str) -> bool:
     document, at = point.document, point.statement
     owner, binders = document.owner(name, at), document.binders(name, at)
+    if point.is_after and isinstance(at, ast.Assign) and flow.binds(document, [at], name):
+        return True
     if any(isinstance(getattr(one, "ctx", None), ast.Del) for one in binders):
         return False
     if flow.is_bound(document, name, at, after=point.is_after, by_loops=True):

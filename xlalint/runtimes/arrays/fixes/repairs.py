@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from xlalint.analysis.facts import Drop, Facts, Loop, Op, Timer, Weight
+from xlalint.analysis.state.ops import below
 from xlalint.findings import Fix
 from xlalint.fix import timers
 from xlalint.fix.document import find, find_statement
@@ -131,7 +132,10 @@ def _due_at_stop(timer: Timer) -> Due:
     has_main = any(op.weight is Weight.HEAVY for op in alive) or not any(
         op.weight is Weight.HEAVY for op in work
     )
-    return Due(timer.ended, alive if alive and has_main else work)
+    start, stop = timer.start.event, timer.stop.event
+    region = below(stop.next_op) & ~below(start.next_op)
+    on_some_path = region & (stop.state.pending | stop.state.in_flight)
+    return Due(timer.ended, alive if alive and has_main else work, on_some_path)
 
 
 def _due_at_start(timer: Timer) -> Due:

@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from xlalint.analysis.facts import Call, Facts, Inside, Op, Place, builds_on
-from xlalint.analysis.state.values import Value
+from xlalint.analysis.state.values import Value, device_tensors
 from xlalint.findings import Callers, Edit, Fix
 from xlalint.fix.document import find
 from xlalint.fix.edits import is_displayed, surround
 from xlalint.fix.nodes import COMPREHENSIONS, Node, magic_marker
 from xlalint.fix.points import Moment, Point, Side
+from xlalint.fix.program import program_of
 from xlalint.fix.refusal import NoFix, best_of
 from xlalint.fix.timers import rate_doubts
 from xlalint.runtimes.arrays.fixes import trees
-from xlalint.runtimes.arrays.fixes.writer import NOT_HELD, Due, Result, ResultWriter
+from xlalint.runtimes.arrays.fixes.writer import NOT_HELD, Due, Result, ResultWriter, bits
 from xlalint.source.tree import Site
 
 MAX_PLACES = 4  # with more, a person should decide what the timer is for
@@ -42,7 +43,9 @@ def wait_at_sources(
         left = [op for op in due.work if builds_on([op], main)]
         while main.intersection(left):
             op = left.pop()
-            waits = [_Wait(message, facts, kind, one, left) for one in sources(op, timer)]
+            waits = [
+                _Wait(message, facts, kind, one, left, timer) for one in _sources(facts, op, timer)
+            ]
             try:
                 fix = best_of(*(each for one in waits for each in one.ways()), _give_up)
             except NoFix:
@@ -60,17 +63,25 @@ def _give_up() -> Fix:
     raise NoFix(NOT_HELD)
 
 
-def sources(op: Op, timer: Place) -> Iterator[Source]:
-    """From the function that it shares with the timer, inwards. None is inside a network."""
+def _sources(facts: Facts, op: Op, timer: Place) -> Iterator[Source]:
+    """From the function that it shares with the timer, inwards."""
     place = op.place
     for depth in range(place.shared_depth(timer), len(place.calls)):
         call = place.calls[depth]
         if not call.implicit and not call.is_synthetic:
             yield Source(op, call.site, place.calls[depth:])
-        if call.of_network:
-            return
+            # A function that returns the result is not at fault, and has other callers.
+            if call.of_network or _returns(facts, call, op):
+                return
     if not place.implicit:
         yield Source(op, place.site, ())
+
+
+def _returns(facts: Facts, call: Call, op: Op) -> bool:
+    arrays = device_tensors(facts.history.returned.get(call, Value()))
+    return any(one.lineage.value.own >> op.index & 1 for one in arrays) and not trees.gives_nothing(
+        program_of(facts), op
+    )
 
 
 def result_of(writer: ResultWriter, moment: Moment, op: Op, calls: Sequence[Call]) -> Result:
@@ -83,15 +94,17 @@ def result_of(writer: ResultWriter, moment: Moment, op: Op, calls: Sequence[Call
     return writer.result("the result", value, moment.latest, op.at + 1)
 
 
+@dataclass
 class _Wait:
     """The ways to wait for one source. `left` is the work that each leaves, by its edits."""
 
-    def __init__(
-        self, message: str, facts: Facts, kind: type[ResultWriter], source: Source, others: list[Op]
-    ) -> None:
-        self._message, self._facts, self._kind = message, facts, kind
-        self._source, self._others = source, others
-        self.left: dict[tuple[Edit, ...], list[Op]] = {}
+    _message: str
+    _facts: Facts
+    _kind: type[ResultWriter]
+    _source: Source
+    _others: list[Op]
+    _timer: Place
+    left: dict[tuple[Edit, ...], list[Op]] = field(default_factory=dict)
 
     def ways(self) -> list[Callable[[], Fix]]:
         if self._kind.gives_back:
@@ -105,16 +118,21 @@ class _Wait:
     def _start(self, side: Side) -> tuple[ResultWriter, Moment]:
         op, document = self._source.op, find(self._source.site)[0]
         point = Point(self._facts, document, document.statement(self._node), side)
-        for moment in point.moments:
-            before, after = moment.visit.before, moment.visit.after
-            if after and before.events <= op.at < after.events:
-                break
-        else:
+        earlier = (one for one in point.moments if one.visit.before.events <= op.at)
+        moment = max(earlier, key=lambda one: one.visit.before.writes, default=None)
+        if moment is None:
             raise NoFix(NOT_HELD)
         if Inside.NETWORK in moment.place.inside:
             raise NoFix("the result is dropped inside a network")
+        before, after = moment.visit.before, moment.visit.after
+        if not after or after.events <= op.at:  # it returns, or it makes a lambda that runs later
+            if point.is_after:
+                raise NoFix(NOT_HELD)
+            work = before.work.adding(1 << op.index, "pending", "in_flight")
+            after = before._replace(events=op.at + 1, work=work, last_expression=Value())
+            moment = moment._replace(latest=after)
         made = self._facts.events.of(Op, before.events, after.events)
-        due = Due(after.events, [op], sum(1 << one.index for one in made))
+        due = Due(after.events, [op], bits(made))
         writer = self._kind(point, [due])
         writer.doubts += rate_doubts(self._facts, moment.place)
         return writer, moment
@@ -126,7 +144,12 @@ class _Wait:
             raise NoFix(NOT_HELD)
         writer.doubts += (one.doubt for one in results)
         fix = writer.fix(self._message, dict.fromkeys([*writer.needs, *edits]))
-        self.left[fix.edits] = writer.unfinished(moment, results, self._others)
+        left = set(writer.unfinished(moment, results, self._others))
+        # A wait in a branch does nothing for the runs that take the other.
+        guards = set(self._source.op.place.guards) - set(self._timer.guards)
+        self.left[fix.edits] = [
+            op for op in self._others if op in left or not guards.issubset(op.place.guards)
+        ]
         return fix
 
     def _around_statement(self) -> Fix:
@@ -167,6 +190,8 @@ class _Wait:
             isinstance(outer, COMPREHENSIONS) for outer in document.enclosing_parts(node)
         ):
             raise NoFix(NOT_HELD)
+        if isinstance(document.scope(node), ast.Lambda):
+            writer.doubts.append("the lambda may also be compiled, which allows no evaluation")
         name = writer.new_variable("result")
         call = writer.wait_for([name]).expressions()
         edits = surround(document, node, f"({name} := ", f", {call})[0]")

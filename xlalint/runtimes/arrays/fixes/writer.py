@@ -160,6 +160,11 @@ class ResultWriter(CallWriter):
     def is_relevant(self, moment: Moment, result: Result, due: Due) -> bool:
         return bool(result.graph & (bits(due.work) | due.spare))
 
+    def on_every_path(self, moment: Moment, result: Result) -> bool:
+        """Where paths have met, a variable has the work of each, though it holds only one's."""
+        guards = set(moment.place.guards)
+        return all(guards.issuperset(op.place.guards) for op in self.ops(moment.latest, result.own))
+
     def _chosen(self, moment: Moment, due: Due) -> list[Result]:
         state, point = moment.earliest, self.point
         held = (

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from xlalint.analysis.facts import Op, Weight, builds_on
 from xlalint.analysis.state.history import State
 from xlalint.analysis.state.values import ANY_KEY, Mapping, Value
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document, find, once_per_document
 from xlalint.fix.edits import Code
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment
@@ -38,8 +38,9 @@ class JaxWriter(ResultWriter):
 
     def is_relevant(self, moment: Moment, result: Result, due: Due) -> bool:
         """A view of the result will do too."""
-        work = set(due.work)
-        return builds_on(self.ops(moment.latest, result.own), work) if result.own else False
+        ops = self.ops(moment.latest, result.own)
+        is_spare = any(due.spare >> op.index & 1 and op.weight in _QUEUED for op in ops)
+        return is_spare or builds_on(ops, set(due.work))
 
     def unfinished(self, moment: Moment, results: Sequence[Result], work: Sequence[Op]) -> list[Op]:
         """A device runs its queue in order, so a later result covers the earlier ones."""
@@ -70,6 +71,7 @@ class JaxWriter(ResultWriter):
             later = [
                 op
                 for one in others
+                if self.on_every_path(moment, one)
                 for op in ops[one.text][:1]
                 if op is not latest or not may_be_sibling
             ]
@@ -82,11 +84,14 @@ class JaxWriter(ResultWriter):
         own = moment.earliest.weights.own & moment.earliest.work.in_flight
         if not own or (state := spell(self.point, _NNX, "state")).needs:
             return
-        for one in holders.variables(self.point, moment):
-            if trees.is_network(one.value):
-                text = f"{state.text}({one.text})"
-                doubt = f"`{one.text}` may not be the network that is updated"
-                yield Result(text, (), own, own, one.text, state.doubt or doubt)
+        update = self.ops(moment.earliest, own)[0].place
+        _, call = find(update.seen_by(moment.place))
+        given = {ast.unparse(one) for one in getattr(call, "args", ())}
+        for name in (
+            one.text for one in holders.variables(self.point, moment) if trees.is_network(one.value)
+        ):
+            doubt = "" if name in given else f"`{name}` may not be the network that is updated"
+            yield Result(f"{state.text}({name})", (), own, own, name, state.doubt or doubt)
 
     def doubt_about(self, result: Result, value: Value, state: State, until: int) -> str:
         program = self.point.program

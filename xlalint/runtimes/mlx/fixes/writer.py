@@ -11,7 +11,7 @@ from xlalint.fix.edits import Code
 from xlalint.fix.points import Moment, Point
 from xlalint.fix.refusal import NoFix
 from xlalint.fix.spelling import LibraryModule
-from xlalint.runtimes.arrays.fixes.writer import Due, Result, ResultWriter
+from xlalint.runtimes.arrays.fixes.writer import Due, Result, ResultWriter, bits
 from xlalint.runtimes.mlx.fixes.weights import weights_at
 
 
@@ -26,6 +26,17 @@ class MlxWriter(ResultWriter):
             raise NoFix("the line also runs under `mx.compile`, which allows no evaluation")
         if any(Inside.NETWORK in moment.place.inside for moment in point.moments):
             self.doubts.append("it may run under `mx.vmap` or `mx.compile`, where it would fail")
+
+    def launch_and_wait(self) -> Code:
+        try:
+            return super().launch_and_wait()
+        except NoFix:
+            due = list(self.moments_due())
+            if not due or any(
+                bits(one.main) & ~at.earliest.work.surely_in_flight for at, one in due
+            ):
+                raise
+            return Code([f"{self.name('synchronize')}()"], needs=self.needs)  # it was all launched
 
     def wait_for(self, texts: Sequence[str]) -> Code:
         return Code([f"{self.name()}({', '.join(texts)})"], needs=self.needs)
@@ -44,7 +55,7 @@ class MlxWriter(ResultWriter):
         """What is computed from a tree may need only part of it, unless it is an update."""
         kept = list(results)
         for result in sorted(results, key=lambda one: -len(one.arrays)):
-            others = [one for one in kept if one is not result]
+            others = [one for one in kept if one is not result and self.on_every_path(moment, one)]
             if result.weights_of or result.own & ~_graph(others):
                 continue
             shared = {array for one in others for array in one.arrays}
@@ -54,7 +65,7 @@ class MlxWriter(ResultWriter):
             if (is_gradient and not result.own & ~updated) or all(
                 array in shared or not array.maybe_container for array in result.arrays
             ):
-                kept = others
+                kept.remove(result)
         return kept
 
 
