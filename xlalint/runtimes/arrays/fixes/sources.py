@@ -25,7 +25,7 @@ from xlalint.source.tree import Site
 MAX_PLACES = 4  # with more, a person should decide what the timer is for
 
 
-class Source(NamedTuple):
+class Origin(NamedTuple):
     """An expression that makes an op, itself or by way of the calls."""
 
     op: Op
@@ -63,18 +63,18 @@ def _give_up() -> Fix:
     raise NoFix(NOT_HELD)
 
 
-def _sources(facts: Facts, op: Op, timer: Place) -> Iterator[Source]:
+def _sources(facts: Facts, op: Op, timer: Place) -> Iterator[Origin]:
     """From the function that it shares with the timer, inwards."""
     place = op.place
     for depth in range(place.shared_depth(timer), len(place.calls)):
         call = place.calls[depth]
         if not call.implicit and not call.is_synthetic:
-            yield Source(op, call.site, place.calls[depth:])
+            yield Origin(op, call.site, place.calls[depth:])
             # A function that returns the result is not at fault, and has other callers.
             if call.of_network or _returns(facts, call, op):
                 return
     if not place.implicit:
-        yield Source(op, place.site, ())
+        yield Origin(op, place.site, ())
 
 
 def _returns(facts: Facts, call: Call, op: Op) -> bool:
@@ -101,7 +101,7 @@ class _Wait:
     _message: str
     _facts: Facts
     _kind: type[ResultWriter]
-    _source: Source
+    _source: Origin
     _others: list[Op]
     _timer: Place
     left: dict[tuple[Edit, ...], list[Op]] = field(default_factory=dict)

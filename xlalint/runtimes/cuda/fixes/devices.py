@@ -7,15 +7,16 @@ import re
 from typing import NamedTuple
 
 from xlalint.fix import flow
-from xlalint.fix.document import Document, find_statement, once_per_document
-from xlalint.fix.nodes import FUNCTIONS, callee_name
+from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Point
 from xlalint.runtimes.torch import variables
 
 # "cuda:" is the start of an f-string or a sum, and an option may be given any number.
 _ANOTHER_GPU = re.compile(r"cuda:(?!0$).*|--?(device|dev)|device_map")
 _CHOOSES_THE_CURRENT = re.compile(r"set_device")
-_MAY_BE_A_DEFAULT = re.compile(r"default|\bget(env|attr)?\(| or ")
+_DEVICE = r"(\w+\.device\()?"
+_BY_THE_MACHINE = re.compile(rf"{_DEVICE}'cuda(:0)?'\)?( if \w+\.cuda\.is_available\(\) else .*)?")
 
 
 class DeviceInUse(NamedTuple):
@@ -62,29 +63,22 @@ def device_in_use(point: Point) -> DeviceInUse | None:
 
 
 def takes_any_gpu(point: Point) -> bool:
-    """Whether a run that could use a GPU has asked for one by then. No option can turn it off."""
+    """Whether a run that could use a GPU has chosen one by then. No option can turn it off."""
     document = point.document
+    earlier = list(flow.earlier_statements(document, point.statement))
+    calls = (one for each in earlier for one in flow.head(each) if isinstance(one, ast.Call))
+    if any(callee_name(one) == "cuda" and not flow.is_conditional(document, one) for one in calls):
+        return True
     return any(
-        callee_name(node) == "cuda" and not flow.is_conditional(document, node)
-        for statement in flow.earlier_statements(document, point.statement)
-        for node in flow.head(statement)
-        if isinstance(node, ast.Call)
-    ) or all(
-        any(_always_asks(*find_statement(place.site)) for place in moment.earliest.device.requests)
-        for moment in point.moments
+        _chooses_by_the_machine(document, statement)
+        and all(point.follows(statement, moment) for moment in point.moments)
+        for statement in (*earlier, *document.tree.body)
     )
 
 
-def _always_asks(document: Document, statement: ast.stmt) -> bool:
-    """It names the device outright, and only the machine decides whether that is taken."""
-    around = (*document.ancestors(statement), *flow.head(statement))
-    tests = (one.test for one in around if isinstance(one, ast.If | ast.IfExp))
-    text = ast.unparse(statement)
-    return (
-        "'cuda" in text
-        and not isinstance(statement, FUNCTIONS)
-        and not _MAY_BE_A_DEFAULT.search(text)
-        and all(
-            callee_name(one) == "is_available" or "__name__" in ast.unparse(one) for one in tests
-        )
-    )
+def _chooses_by_the_machine(document: Document, statement: ast.stmt) -> bool:
+    """As `device = "cuda" if torch.cuda.is_available() else "cpu"` does, if nothing changes it."""
+    if not (isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)):
+        return False
+    is_final = len(document.binders(statement.targets[0].id, statement)) == 1
+    return is_final and bool(_BY_THE_MACHINE.fullmatch(ast.unparse(statement.value)))
