@@ -25,7 +25,7 @@ from xlalint.source.tree import Site
 MAX_PLACES = 4  # with more, a person should decide what the timer is for
 
 
-class Origin(NamedTuple):
+class WorkSource(NamedTuple):
     """An expression that makes an op, itself or by way of the calls."""
 
     op: Op
@@ -63,18 +63,18 @@ def _give_up() -> Fix:
     raise NoFix(NOT_HELD)
 
 
-def _sources(facts: Facts, op: Op, timer: Place) -> Iterator[Origin]:
+def _sources(facts: Facts, op: Op, timer: Place) -> Iterator[WorkSource]:
     """From the function that it shares with the timer, inwards."""
     place = op.place
     for depth in range(place.shared_depth(timer), len(place.calls)):
         call = place.calls[depth]
         if not call.implicit and not call.is_synthetic:
-            yield Origin(op, call.site, place.calls[depth:])
+            yield WorkSource(op, call.site, place.calls[depth:])
             # A function that returns the result is not at fault, and has other callers.
             if call.of_network or _returns(facts, call, op):
                 return
     if not place.implicit:
-        yield Origin(op, place.site, ())
+        yield WorkSource(op, place.site, ())
 
 
 def _returns(facts: Facts, call: Call, op: Op) -> bool:
@@ -101,7 +101,7 @@ class _Wait:
     _message: str
     _facts: Facts
     _kind: type[ResultWriter]
-    _source: Origin
+    _source: WorkSource
     _others: list[Op]
     _timer: Place
     left: dict[tuple[Edit, ...], list[Op]] = field(default_factory=dict)
