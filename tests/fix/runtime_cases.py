@@ -142,6 +142,28 @@ case("jax", "a step of nnx that returns nothing", """
     +jax.block_until_ready(nnx.state(model))
     print(time.time() - start)
 """)
+case("jax", "names that would fail, or wait for nothing", """
+    import collections
+    class Holder:
+        def run(self):
+    -        self.__y = f(x)
+    +        self.__y = jax.block_until_ready(f(x))
+    holder, queues = Holder(), {"out": collections.deque()}
+    start = time.time()
+    holder.run()
+    print(time.time() - start)
+    jax.block_until_ready(f(x))
+    start = time.time()
+    -queues["out"].append(f(x))
+    +queues["out"].append(jax.block_until_ready(f(x)))
+    print(time.time() - start)
+    jax.block_until_ready(f(x))
+    start = time.time()
+    -y = f(x)
+    +y = jax.block_until_ready(f(x))
+    del y
+    print(time.time() - start)
+""")
 case("jax", "a decorator", """
     def timed(function):
         def wrapper(*args):

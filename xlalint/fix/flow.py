@@ -89,16 +89,21 @@ def always_runs(document: Document, statement: ast.stmt) -> bool:
     return document.parent(outermost) is scope and not _has_before(scope, (ast.Return,), statement)
 
 
-def is_bound(
+def is_bound(document: Document, name: str, at: ast.stmt, *, after: bool) -> bool:
+    """Whether a variable of the statement's own scope surely has a value before or after it."""
+    return not deletions(document, name, at) and is_assigned(document, name, at, after=after)
+
+
+def deletions(document: Document, name: str, at: ast.stmt) -> list[ast.Name]:
+    names = (one for one in document.binders(name, at) if isinstance(one, ast.Name))
+    return [one for one in names if isinstance(one.ctx, ast.Del)]
+
+
+def is_assigned(
     document: Document, name: str, at: ast.stmt, *, after: bool, by_loops: bool = False
 ) -> bool:
-    """Whether a variable of the statement's own scope surely has a value before or after it.
-
-    `by_loops` counts the body of a loop that surely makes a pass.
-    """
+    """`by_loops` counts the body of a loop that surely makes a pass."""
     binders = document.binders(name, at)
-    if any(isinstance(getattr(one, "ctx", None), ast.Del) for one in binders):
-        return False
     if any(isinstance(one, ast.arg) for one in binders):
         return True
     scope = document.scope(at)

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xlalint.analysis.state.history import State
-from xlalint.analysis.state.values import Instance, Scope, Value
+from xlalint.analysis.state.values import Function, Instance, Scope, Value
 from xlalint.fix import flow
-from xlalint.fix.nodes import FUNCTIONS, callee_name, own_nodes
+from xlalint.fix.document import find_statement
+from xlalint.fix.nodes import LOOPS, callee_name, own_nodes
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.arrays.fixes.trees import is_network, is_tree
+from xlalint.source.tree import Site
 
 _MAX_ATTRIBUTES = 2  # in a row
 # The analysis takes these for lists. To a library each is one leaf, in which it waits for nothing.
 _NO_TREES = (ast.GeneratorExp, ast.Set, ast.SetComp)
-_MAKE_NO_TREE = frozenset({"deque", "set", "frozenset", "map", "zip", "iter", "values"})
+_MAKE_NO_TREE = frozenset({"set", "frozenset", "map", "zip", "iter", "values"})
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def _with_attributes(point: Point, state: State, variable: Variable) -> Iterator
     is_whole = is_network(value) or (isinstance(value, Instance) and is_tree(value))
     if not is_whole and text.count(".") < _MAX_ATTRIBUTES:
         for name, cell in (getattr(value, "attributes", None) or {}).items():
-            if name.isidentifier():
+            if name.isidentifier() and not name.startswith("__"):  # Python renames those
                 part = Variable(f"{text}.{name}", point.program.held(cell, state))
                 yield from _with_attributes(point, state, part)
 
@@ -73,7 +75,16 @@ def has_a_value(point: Point, text: str) -> bool:
     owner, _, attribute = text.rpartition(".")
     if not owner:
         return _is_bound(point, text)
-    return _was_used(point, text) or (has_a_value(point, owner) and _is_field(point, attribute))
+    return _was_used(point, text) or (
+        has_a_value(point, owner)
+        and all(
+            any(
+                one.text == owner and _has_field(point, one.value, attribute)
+                for one in variables(point, moment)
+            )
+            for moment in point.moments
+        )
+    )
 
 
 def _is_bound(point: Point, name: str) -> bool:
@@ -81,9 +92,13 @@ def _is_bound(point: Point, name: str) -> bool:
     owner, binders = document.owner(name, at), document.binders(name, at)
     if point.is_after and isinstance(at, ast.Assign) and flow.binds(document, [at], name):
         return True
-    if any(isinstance(getattr(one, "ctx", None), ast.Del) for one in binders):
+    handlers = (one for one in binders if isinstance(one, ast.ExceptHandler))  # they unbind it
+    if any(
+        _may_come_first(point, name, one)
+        for one in (*flow.deletions(document, name, at), *handlers)
+    ):
         return False
-    if flow.is_bound(document, name, at, after=point.is_after, by_loops=True):
+    if flow.is_assigned(document, name, at, after=point.is_after, by_loops=True):
         return True
     if _was_used(point, name):
         return True
@@ -93,6 +108,18 @@ def _is_bound(point: Point, name: str) -> bool:
         and flow.binds(document, [one], name)
         and all(point.follows(one, moment) for moment in point.moments)
         for one in statements
+    )
+
+
+def _may_come_first(point: Point, name: str, node: ast.Name | ast.ExceptHandler) -> bool:
+    document, at = point.document, point.statement
+    scope = document.scope(at)
+    loops = (one for one in document.ancestors(at) if isinstance(one, LOOPS))
+    return (
+        document.scope(node) is not scope
+        or document.owner(name, at) is not scope
+        or node.lineno <= (at.end_lineno or at.lineno)
+        or any(document.is_within(node, loop) for loop in loops)
     )
 
 
@@ -109,24 +136,30 @@ def _was_used(point: Point, text: str) -> bool:
     )
 
 
-def _is_field(point: Point, attribute: str) -> bool:
-    """Whether a constructor always sets it, or a class declares it."""
-    for document in point.program.documents_with(attribute):
-        for statement in document.statements.values():
-            if isinstance(statement, ast.Assign | ast.AnnAssign):
-                home = document.scope(statement)
-                stored = (one for one in flow.head(statement) if _is_stored(one, attribute))
-                is_constructor = isinstance(home, FUNCTIONS) and home.name == "__init__"
-                if any(
-                    (is_constructor and flow.always_runs(document, statement))
-                    if isinstance(one, ast.Attribute)
-                    else isinstance(home, ast.ClassDef)
-                    for one in stored
-                ):
-                    return True
-    return False
+def _has_field(point: Point, owner: Value, attribute: str) -> bool:
+    """Whether its class declares it, or its own constructor always sets it."""
+    if not isinstance(owner, Instance):
+        return False
+    if attribute in owner.cls.fields:
+        return True
+    cell = owner.cls.scope.variables.get("__init__")
+    if not (cell and isinstance(function := cell.value, Function)):
+        return False
+    document, constructor = find_statement(
+        Site(function.scope.file, function.statement, function.node)
+    )
+    return any(
+        isinstance(statement, ast.Assign | ast.AnnAssign)
+        and statement.value is not None
+        and flow.always_runs(document, statement)
+        and any(_is_stored(node, attribute) for node in flow.head(statement))
+        for statement in own_nodes(constructor)
+    )
 
 
-def _is_stored(node: ast.AST, name: str) -> bool:
-    spelt = getattr(node, "attr", None) or getattr(node, "id", None)
-    return spelt == name and isinstance(getattr(node, "ctx", None), ast.Store)
+def _is_stored(node: ast.AST, attribute: str) -> bool:
+    return (
+        isinstance(node, ast.Attribute)
+        and node.attr == attribute
+        and isinstance(node.ctx, ast.Store)
+    )

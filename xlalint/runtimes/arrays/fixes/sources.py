@@ -87,11 +87,11 @@ def _returns(facts: Facts, call: Call, op: Op) -> bool:
 def result_of(writer: ResultWriter, moment: Moment, op: Op, calls: Sequence[Call]) -> Result:
     """What the outermost of the calls gave. With none, the op's own result."""
     program, bit = writer.point.program, 1 << op.index
-    if not calls:
+    if all(call.decorates for call in calls):
         return Result("") if trees.gives_nothing(program, op) else Result("", (), bit, bit)
     returned = program.history.returned
     value = next((returned[call] for call in calls if call in returned), Value())
-    return writer.result("the result", value, moment.latest, op.at + 1)
+    return writer.result("", value, moment.latest, op.at + 1)
 
 
 @dataclass
@@ -135,6 +135,9 @@ class _Wait:
         due = Due(after.events, [op], bits(made))
         writer = self._kind(point, [due])
         writer.doubts += rate_doubts(self._facts, moment.place)
+        on_the_way = (self._timer.site, *(call.site for call in self._timer.calls))
+        if all(site.file is not self._source.site.file for site in on_the_way):
+            writer.doubts.append("the wait would go into another file, for all who use it")
         return writer, moment
 
     def _finish(
@@ -160,7 +163,7 @@ class _Wait:
         if is_displayed(document, statement) and not writer.gives_back:
             raise NoFix("it would hide the cell's value")
         state = moment.latest
-        result = writer.result("the result", state.last_expression, state, state.events)
+        result = writer.result("", state.last_expression, state, state.events)
         return self._finish(writer, moment, [result], _wrapped(writer, statement.value))
 
     def _expression(self) -> tuple[ResultWriter, Moment, Result, ast.expr]:

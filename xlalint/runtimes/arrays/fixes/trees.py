@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from xlalint.analysis.facts import Op
@@ -20,6 +21,7 @@ from xlalint.fix.nodes import FUNCTIONS, own_nodes
 from xlalint.fix.program import Program
 
 _TREE_BASES = ("NamedTuple", "PyTreeNode", "TrainState")
+_DEQUE = re.compile("deque")
 _MAX_DEPTH = 6
 
 
@@ -50,6 +52,12 @@ def parts(program: Program, state: State, value: Value, depth: int = _MAX_DEPTH)
 
 def arrays(program: Program, state: State, value: Value) -> list[Tensor]:
     return [one for one in parts(program, state, value) if type(one) is Tensor and one.on_device]
+
+
+def may_hold_a_deque(program: Program, state: State, value: Value) -> bool:
+    """The analysis takes one for a list. A library takes it for a leaf."""
+    inner = parts(program, state, value) if program.mentions(_DEQUE) else ()
+    return any(isinstance(one, Sequence) and one.kind is list for one in inner)
 
 
 def gives_nothing(program: Program, op: Op) -> bool:

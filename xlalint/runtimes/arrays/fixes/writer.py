@@ -59,6 +59,10 @@ class Result:
     def variable(self) -> str:
         return self.weights_of or self.text
 
+    @property
+    def described(self) -> str:
+        return f"`{self.text}`" if self.text else "the result"
+
 
 class ResultWriter(CallWriter):
     module: ClassVar[LibraryModule]
@@ -154,8 +158,9 @@ class ResultWriter(CallWriter):
             ):
                 own, graph = own | lineage.own, graph | lineage.graph | lineage.own
         result = Result(text, arrays, own & unfinished, graph & unfinished)
-        doubt = self.doubt_about(result, value, state, until) if own else ""
-        return replace(result, doubt=doubt)
+        if own and trees.may_hold_a_deque(program, state, value):
+            return replace(result, doubt=f"{result.described} may hold a deque, which is no tree")
+        return replace(result, doubt=self.doubt_about(result, value, state, until) if own else "")
 
     def is_relevant(self, moment: Moment, result: Result, due: Due) -> bool:
         return bool(result.graph & (bits(due.work) | due.spare))

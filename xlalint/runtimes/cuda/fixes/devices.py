@@ -15,6 +15,7 @@ from xlalint.runtimes.torch import variables
 # "cuda:" is the start of an f-string or a sum, and an option may be given any number.
 _ANOTHER_GPU = re.compile(r"cuda:(?!0$).*|--?(device|dev)|device_map")
 _CHOOSES_THE_CURRENT = re.compile(r"set_device")
+_GIVES_A_NUMBER = re.compile(r"current_device")  # which stands for a device too
 _DEVICE = r"(\w+\.device\()?"
 _BY_THE_MACHINE = re.compile(rf"{_DEVICE}'cuda(:0)?'\)?( if \w+\.cuda\.is_available\(\) else .*)?")
 
@@ -26,11 +27,14 @@ class DeviceInUse(NamedTuple):
 
 def may_use_another_gpu(point: Point) -> bool:
     program = point.program
-    if program.mentions(_CHOOSES_THE_CURRENT):
-        return False
     return program.mentions(_ANOTHER_GPU) or any(
         map(_numbers_a_gpu, program.documents_with("cuda"))
     )
+
+
+def may_be_left_out(point: Point) -> bool:
+    """By a wait for the current GPU."""
+    return may_use_another_gpu(point) and not point.program.mentions(_CHOOSES_THE_CURRENT)
 
 
 @once_per_document
@@ -50,7 +54,7 @@ def _numbers_a_gpu(document: Document) -> bool:
 
 def device_in_use(point: Point) -> DeviceInUse | None:
     document, at = point.document, point.statement
-    if not document.binders("str", at):
+    if not document.binders("str", at) and not point.program.mentions(_GIVES_A_NUMBER):
         for name in variables.device_variables(point):
             return DeviceInUse(f'str({name}).startswith("cuda")', name)
     names = variables.tensor_variables(point)

@@ -47,22 +47,23 @@ class QueueWriter(CallWriter):
 
     def launch_and_wait(self) -> Code:
         wait = self._used(spell(self.point, _TORCH, self._wait))
-        if self._is_cuda and devices.may_use_another_gpu(self.point):
-            if chosen := devices.device_in_use(self.point):
-                return _GuardedCall([f"{wait.text}({chosen.device})"], chosen.test, wait.needs)
+        has_several = self._is_cuda and devices.may_use_another_gpu(self.point)
+        if has_several and (chosen := devices.device_in_use(self.point)):
+            return _GuardedCall([f"{wait.text}({chosen.device})"], chosen.test, wait.needs)
+        if has_several and devices.may_be_left_out(self.point):
             self.doubts.append("the work may be on another GPU than the one that it waits for")
         test = self._used(spell(self.point, _TORCH, self._test))
         needs = tuple(dict.fromkeys(wait.needs + test.needs))
         return _GuardedCall([f"{wait.text}()"], f"{test.text}()", needs)
 
     def launch_and_wait_in_string(self, *, sees_globals: bool) -> tuple[list[Edit], str]:
-        if self._is_cuda and devices.may_use_another_gpu(self.point):
+        if self._is_cuda and devices.may_be_left_out(self.point):
             self.doubts.append("a string of code cannot name the GPU to wait for")
         (wait, preamble), (test, _) = (
             spell_in_string(self.point, _TORCH, member, sees_globals=sees_globals)
             for member in (self._wait, self._test)
         )
-        code = _GuardedCall([f"{wait.text}()"], f"{test.text}()")
+        code = _GuardedCall([f"{self._used(wait).text}()"], f"{test.text}()")
         return list(dict.fromkeys(wait.needs + test.needs)), preamble + code.expressions()
 
     def is_written_in(self, text: str) -> bool:

@@ -32,7 +32,7 @@ class TorchaxWriter(JaxWriter):
 
     def doubt_about(self, result: Result, value: Value, state: State, until: int) -> str:
         if any(one.maybe_container for one in result.arrays):
-            return f"`{result.text}` may be a container, in which the wait finds nothing"
+            return f"{result.described} may be a container, in which the wait finds nothing"
         return super().doubt_about(result, value, state, until)
 
 

@@ -94,8 +94,7 @@ class JaxWriter(ResultWriter):
             yield Result(f"{state.text}({name})", (), own, own, name, state.doubt or doubt)
 
     def doubt_about(self, result: Result, value: Value, state: State, until: int) -> str:
-        program = self.point.program
-        name = f"`{result.text}`" if " " not in result.text else result.text
+        program, name = self.point.program, result.described
         if any(map(_deletes_arrays, program.documents_with(".delete("))):
             return f"{name} may have been deleted"
         if program.mentions(_DONATION) and self._may_be_donated(result, state, until):

@@ -53,8 +53,9 @@ class MlxWriter(ResultWriter):
 
     def without_needless(self, moment: Moment, results: list[Result]) -> list[Result]:
         """What is computed from a tree may need only part of it, unless it is an update."""
-        kept = list(results)
-        for result in sorted(results, key=lambda one: -len(one.arrays)):
+        networks = {one.weights_of for one in results if one.text != one.weights_of}
+        kept = [one for one in results if one.text not in networks]
+        for result in sorted(kept, key=lambda one: -len(one.arrays)):
             others = [one for one in kept if one is not result and self.on_every_path(moment, one)]
             if result.weights_of or result.own & ~_graph(others):
                 continue
