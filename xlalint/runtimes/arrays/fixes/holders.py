@@ -92,11 +92,9 @@ def _is_bound(point: Point, name: str) -> bool:
     owner, binders = document.owner(name, at), document.binders(name, at)
     if point.is_after and isinstance(at, ast.Assign) and flow.binds(document, [at], name):
         return True
-    handlers = (one for one in binders if isinstance(one, ast.ExceptHandler))  # they unbind it
-    if any(
-        _may_come_first(point, name, one)
-        for one in (*flow.deletions(document, name, at), *handlers)
-    ):
+    unbinders: list[ast.Name | ast.ExceptHandler] = [*flow.deletions(document, name, at)]
+    unbinders += (one for one in binders if isinstance(one, ast.ExceptHandler))
+    if any(_may_come_first(point, name, one) for one in unbinders):
         return False
     if flow.is_assigned(document, name, at, after=point.is_after, by_loops=True):
         return True
