@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .interface import OpProbe
+from .interface import SingleOpProbe
 
 # What differed from the last graph.
 SHAPE = "shape"
 VALUE = "value"
 COUNT = "count"
+REBUILT = "rebuilt"
 
 Shape = tuple[int, ...]
 _MAX_REPEATS = 512  # of one line between two launches
@@ -65,7 +66,7 @@ class GraphChanges:
 
     def __init__(
         self,
-        ops: OpProbe,
+        ops: SingleOpProbe,
         host_makers: dict[Shape, OpSite],
         report: Callable[[OpChange], None],
     ) -> None:
@@ -144,13 +145,13 @@ class GraphChanges:
         if len(last.inputs) == len(call.shapes):
             for tensor, old, new in zip(call.tensors, last.inputs, call.shapes, strict=True):
                 if old != new:
-                    axis, text = _difference(old, new)
+                    axis, text = difference(old, new)
                     known = self.lineage(tensor)
                     maker = known.makers[axis] if known and new else self._host_makers.get(new)
                     return OpChange(SHAPE, maker or call.site, text, None if maker else new)
         for old, new in zip(last.outputs, shapes, strict=False):
             if old != new:
-                axis, text = _difference(old, new)
+                axis, text = difference(old, new)
                 if is_slice and len(old) == len(new):
                     text = f"a slice's length was {old[axis]}, now {new[axis]}"
                 return OpChange(SHAPE, call.site, text)
@@ -190,7 +191,7 @@ def flattened(value: object) -> Iterator[object]:
         yield value
 
 
-def _difference(old: Shape, new: Shape) -> tuple[int, str]:
+def difference(old: Shape, new: Shape) -> tuple[int, str]:
     if len(old) != len(new):
         return 0, f"the shape was {list(old)}, now {list(new)}"
     axis = next(axis for axis, size in enumerate(new) if size != old[axis])

@@ -15,8 +15,9 @@ Interval = tuple[float, float]  # when something began and ended, on the wall cl
 # whether it writes there. With no position, the path is what the function returns.
 PathArgument = tuple[str, str, int | None, str, bool]
 
-# The first four read a tensor, though a copy may be an upload. A pick chooses a token.
-OpKind = Literal["show", "scalar", "test", "copy", "heavy", "light", "view", "factory", "pick"]
+# The first four read a tensor, though a copy may be an upload. A wait is for one tensor, and
+# fetches nothing. A pick chooses a token.
+OpKind = Literal["show", "scalar", "test", "copy", "wait", "heavy", "light", "view", "factory", "pick"]
 # The first two are never named. A framework's line is named only if no other library led to it.
 FrameRole = Literal["plumbing", "compiler", "framework", "loader", "closure", "checkpoint"]
 
@@ -68,18 +69,24 @@ class DeviceProbe(Protocol):
 
     def is_compiling(self) -> bool: ...
 
+    def is_tracing(self) -> bool:
+        """Whether this thread is in a function that runs once, in order to be compiled."""
+
     def new_executions(self) -> list[Interval]:
         """Those that have finished since the last call."""
 
     def new_compilations(self) -> list[Interval]: ...
 
     def last_transfer(self) -> float:
-        """When data last came to the host."""
+        """When the host last had a result, and so had waited for all that was launched."""
 
     def pending(self) -> int:
         """How many live tensors of this rank are traced and not launched."""
 
     def any_pending(self, tensors: list[Any]) -> bool: ...
+
+    def piled_up(self) -> int | None:
+        """The nodes of all that is pending. None if a barrier is the only cut that there is."""
 
     def largest_graph(self, since: float) -> int: ...
 
@@ -102,7 +109,21 @@ class TensorProbe(Protocol):
     def detached_copy(self, tensor: Any) -> Any: ...
 
 
+class CompiledCall(Protocol):
+    """A call that had to compile its function."""
+
+    source: str  # equal for the functions that one definition makes
+    function: object  # what the runtime keeps the compiled code under, or None if that is not known
+    is_op: bool  # the function is one of the library's own ops
+    inputs: Sequence[tuple[int, ...]]  # shapes
+    outputs: Sequence[tuple[int, ...]]
+    constants: Sequence[tuple[str, object]]  # what is baked in, each with its name in a sentence
+
+
 class OpListener(Protocol):
+    def on_compile(self, call: CompiledCall) -> None:
+        """From a runtime that compiles whole functions, before the launch has returned."""
+
     def on_op(
         self,
         op: str,
@@ -128,9 +149,21 @@ class ProgramListener(Protocol):
     def note_dispatch_wait(self) -> None:
         """The launch that follows waits until its work is dispatched, and no longer."""
 
+    def on_call(self, call: Callable[[], Any]) -> Any:
+        """Makes the call of one of the program's compiled functions, which may launch it."""
+
+    def on_run(self, call: Callable[[], Any]) -> Any:
+        """Makes a call that launches some work and waits for it."""
+
+    def name_launch(self, op: str, is_heavy: bool) -> None:
+        """The launch that follows is of ops outside any compiled function."""
+
+    def note_op(self, kind: OpKind, inputs: list[Any], results: list[Any]) -> None:
+        """One has been traced, on a runtime that does not pass its ops through `on_op`."""
+
 
 class OpProbe(Protocol):
-    """Follows single ops. The `DeviceProbe` is attached first."""
+    """Follows the program's ops and compiled functions. The `DeviceProbe` is attached first."""
 
     def attach(self, package: Any, listener: OpListener, after_import: Callable[..., None]) -> None:
         """`after_import` takes a module's name, and a function to call with the module."""
@@ -152,6 +185,20 @@ class OpProbe(Protocol):
     def new_host_ops(self) -> list[str]:
         """Those that have run there since the last call."""
 
+    def is_tensor(self, value: object) -> bool: ...
+
+    def shape(self, tensor: Any) -> tuple[int, ...]: ...
+
+    def names_device(self, arguments: Iterable[Any]) -> bool:
+        """Whether one of an op's arguments is the device, or is on it."""
+
+    def role_of(self, path: str, function: str) -> FrameRole | None:
+        """None for a frame that is not the runtime's."""
+
+
+class SingleOpProbe(OpProbe, Protocol):
+    """An `OpProbe` that calls `on_op` has these too."""
+
     def why_on_host(self, op: str, host_ops: list[str]) -> tuple[str, str]:
         """One of "fallback", "shape", "scalar" and "", and the name to show."""
 
@@ -164,24 +211,14 @@ class OpProbe(Protocol):
     ) -> None:
         """Have these called around each part of an op's backward pass, if it has one."""
 
-    def is_tensor(self, value: object) -> bool: ...
-
-    def shape(self, tensor: Any) -> tuple[int, ...]: ...
-
     def as_number(self, value: Any) -> object:
         """A number or a slice of numbers that is known on the host, or else None."""
-
-    def names_device(self, arguments: Iterable[Any]) -> bool:
-        """Whether one of an op's arguments is the device, or is on it."""
 
     def graph_hash(self, tensors: list[Any]) -> object:
         """Equal for two graphs that compile once. None if it cannot be had."""
 
     def name_number(self, op: str) -> str:
         """Completes "... was 3, now 4"."""
-
-    def role_of(self, path: str, function: str) -> FrameRole | None:
-        """None for a frame that is not the runtime's."""
 
 
 class RankProbe(Protocol):
@@ -203,9 +240,9 @@ class RuntimeProbe(Protocol):
     CHECKPOINT_FILES: Sequence[PathArgument]  # opened by native code, which Python does not see
     CHECKPOINT_URLS: Sequence[PathArgument]
     tensors: TensorProbe
+    make_rank_probe: Callable[[], RankProbe] | None  # if the runtime has rules about ranks
 
     def make_device_probe(self) -> DeviceProbe: ...
 
-    def make_op_probe(self) -> OpProbe: ...
-
-    def make_rank_probe(self) -> RankProbe: ...
+    def make_op_probe(self) -> SingleOpProbe:
+        """Or a plain `OpProbe`, since the rest is asked only about what came through `on_op`."""

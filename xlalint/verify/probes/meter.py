@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from time import sleep, time
 from typing import Any, NamedTuple
 
-from .interface import OpKind, RuntimeProbe
+from .interface import CompiledCall, OpKind, RankProbe, RuntimeProbe
 
 
 class Totals(NamedTuple):
@@ -39,6 +40,7 @@ class ThreadState(threading.local):
     probe_began: float | None = None
     skip_barriers: bool = False
     on_op: Callable[..., Any] | None = None  # of the watcher whose expression is being evaluated
+    on_compile: dict[int, Callable[[CompiledCall], None]] = field(default_factory=dict)  # by target
     after_barrier: list[Callable[[int], None]] = field(default_factory=list)
 
 
@@ -48,9 +50,14 @@ class Meter:
     def __init__(self, runtime: RuntimeProbe) -> None:
         self.device = runtime.make_device_probe()
         self.ops = runtime.make_op_probe()
-        self.ranks = runtime.make_rank_probe()
+        self._make_rank_probe = runtime.make_rank_probe
         self.tensors = runtime.tensors
         self.thread = ThreadState()
+
+    @functools.cached_property
+    def ranks(self) -> RankProbe:
+        assert self._make_rank_probe, "only a runtime with rules about ranks is asked"
+        return self._make_rank_probe()
 
     def detach(self) -> None:
         self.device.detach()
@@ -130,6 +137,10 @@ class Meter:
         if self.thread.on_op is None:
             return function(*args, **kwargs)
         return self.thread.on_op(op, function, args, kwargs)
+
+    def on_compile(self, call: CompiledCall) -> None:
+        for listener in self.thread.on_compile.values():
+            listener(call)
 
     def on_wait(self, call: Callable[[], Any]) -> Any:
         launched = self.device.launched()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import time
 from typing import Any
 
-from .changes import GraphChanges, OpCall, OpChange, OpSite, flattened
+from .changes import REBUILT, GraphChanges, OpCall, OpChange, OpSite, flattened
 from .containers import find_tensors
+from .functions import FunctionChanges
+from .interface import CompiledCall
 from .meter import Meter, Totals
 from .monitor import Monitor
 from .protocol import OP, OpSample, Target
@@ -35,7 +38,8 @@ class OpWatcher(StepWatcher):
         super().__init__(number, target, meter, monitor)
         self._ops = meter.ops
         self._changes = GraphChanges(meter.ops, {}, self._note_change)
-        self._change = ""
+        self._functions = FunctionChanges(self._note_change, patience=0)
+        self._change: OpChange | None = None
         self._pass: _OpPass | None = None
         self._backward: _OpPass | None = None
         self._launched = 0
@@ -49,6 +53,7 @@ class OpWatcher(StepWatcher):
                 self._changes.note_launch()
             self._pass, thread = self._begin(), self.meter.thread
             self._pass.outer, thread.on_op = thread.on_op, self._on_op
+            thread.on_compile[self.number] = functools.partial(self._on_compile, self._pass)
             self._ops.watch(True)
 
     def enter_body(self, role: str) -> None:
@@ -80,6 +85,7 @@ class OpWatcher(StepWatcher):
         ended, self._pass = self._pass, None
         if ended:
             self.meter.thread.on_op = ended.outer
+            del self.meter.thread.on_compile[self.number]
             self._ops.watch(ended.outer is not None)
         return ended
 
@@ -96,6 +102,9 @@ class OpWatcher(StepWatcher):
         if call:
             self._aside(current, self._note_op, current, call, result)
         return result
+
+    def _on_compile(self, current: _OpPass, call: CompiledCall) -> None:
+        self._aside(current, self._functions.note, 0, call)
 
     def _aside(self, current: _OpPass, action: Callable[..., Any], *arguments: Any) -> Any:
         """Neither its time nor its failure is the program's."""
@@ -136,7 +145,7 @@ class OpWatcher(StepWatcher):
             self._record(ended, is_backward=True)
 
     def _note_change(self, change: OpChange) -> None:
-        self._change = self._change or change.text
+        self._change = self._change or change
 
     def _record(self, ended: _OpPass, is_backward: bool) -> None:
         totals, host_ops = self.meter.read(), []
@@ -148,7 +157,7 @@ class OpWatcher(StepWatcher):
                 if name in ended.ops or self._ops.why_on_host(name, [name])[0] == "fallback"
             ]
         self.calls += 1
-        change, self._change = self._change, ""
+        change, self._change = self._change, None
         fields = self.between(ended.began, totals)
         fields["rank"] = self._rank
         self.record(
@@ -156,9 +165,10 @@ class OpWatcher(StepWatcher):
                 **fields,
                 ops=len(ended.ops),
                 on_device=ended.on_device,
-                change=change,
+                change=change.text if change else "",
                 has_new_numbers=ended.has_new_numbers,
                 host_ops=host_ops,
                 is_backward=is_backward,
+                is_rebuilt=change is not None and change.kind == REBUILT,
             )
         )

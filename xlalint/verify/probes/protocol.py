@@ -6,7 +6,7 @@ Times are seconds on the wall clock, as in the runtime's own metrics.
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 PLAN_VARIABLE = "XLALINT_VERIFY_PLAN"
@@ -75,6 +75,7 @@ class Target:
 @dataclass
 class ProfilePlan:
     own_code: list[str]  # the files and folders of the user's code, without links
+    other_runtimes: dict[str, str] = field(default_factory=dict)  # the package of each, by name
 
 
 @dataclass
@@ -134,6 +135,13 @@ class Ended(JournalRecord):
 @dataclass
 class ImportFailed(JournalRecord):
     message: str
+
+
+@dataclass
+class OtherRuntime(JournalRecord):
+    """The program has imported one that is not being profiled."""
+
+    name: str
 
 
 @dataclass
@@ -270,6 +278,7 @@ class TimerSample(Sample):
     results: int  # evaluations of the work that made tensors on the device
     never_run: int  # those whose result died before any launch
     per_call: bool  # one of the calls that `timeit` adds up
+    is_traced: bool = False  # it stopped in a function that was being traced
 
     @property
     def uses_device(self) -> bool:
@@ -294,6 +303,7 @@ class OpSample(Sample):
     has_new_numbers: bool  # which may be inputs of the graph
     host_ops: list[str]  # that the runtime ran there
     is_backward: bool  # the sample is of one of its ops in the backward pass
+    is_rebuilt: bool = False  # the change is that its function was built anew
 
     @property
     def uses_device(self) -> bool:
@@ -309,7 +319,7 @@ class BarrierSample(Sample):
 class StepSample(Sample):
     entry: int  # how often the loop had been entered
     is_last: bool
-    graph_size: int  # the nodes of the largest graph launched
+    graph_size: int  # the nodes of the largest graph launched, or of what has piled up
     pending: int
     in_flight: int
 

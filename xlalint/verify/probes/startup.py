@@ -24,12 +24,12 @@ from .profiler.clocks import watch_clocks
 from .profiler.recorder import ProfileRecorder
 from .protocol import (
     LONE_RANKS,
-    OP,
     PLAN_VARIABLE,
     REAPER_VARIABLE,
     RUNTIMES,
     Ended,
     ImportFailed,
+    OtherRuntime,
     Plan,
     ProfilePlan,
     Started,
@@ -59,6 +59,8 @@ def install() -> None:
     sys.meta_path.insert(0, hooks)
     hooks.after(runtime.PACKAGE, attach, on_error=note_failure)
     hooks.after(runtime.PACKAGE, lambda _: monitor.start())
+    for name, package in (plan.profile.other_runtimes if plan.profile else {}).items():
+        hooks.after(package, functools.partial(_note_import, journal, name))
     divert_urls(plan.diverted, runtime.CHECKPOINT_URLS, hooks)
     if plan.has_overlay:
         copy_where_refused()
@@ -89,8 +91,7 @@ def _install_watchers(
 
     def attach(package: Any) -> None:
         meter.device.attach(package, meter)
-        if any(target.watch.subject == OP for target in plan.targets):
-            meter.ops.attach(package, meter, hooks.after)
+        meter.ops.attach(package, meter, hooks.after)
         if plan.lone_rank is not None:
             meter.ranks.attach(package)
             monitor.follow_collectives(meter.ranks)
@@ -110,6 +111,10 @@ def _install_profiler(
         meter.ops.follow_program(recorder)
 
     return attach
+
+
+def _note_import(journal: Journal, runtime: str, _: object) -> None:
+    journal.write(OtherRuntime(runtime))
 
 
 def _note_start_and_end(journal: Journal) -> None:

@@ -52,7 +52,7 @@ class StepWatcher(Watcher):
     def correct_step(self, last: bool) -> None:
         """Called as a step ends, in a corrected run."""
 
-    def measure_graph(self, since: float) -> tuple[int, int]:
+    def measure_graph(self, step: dict[str, Any]) -> tuple[int, int]:
         """The pending tensors, and the size of the largest graph. Both are slow to find out."""
         return 0, 0
 
@@ -65,11 +65,12 @@ class StepWatcher(Watcher):
         ended = self.meter.read()
         # In this order, or a graph that finishes in between would be taken for the next step's.
         in_flight = self.meter.in_flight(allow_lag=False)
-        pending, graph_size = self.measure_graph(began.time)
+        step = self.between(began, ended)
+        pending, graph_size = self.measure_graph(step)
         self.steps += 1
         self.record(
             StepSample(
-                **self.between(began, ended),
+                **step,
                 entry=self._entries,
                 is_last=last,
                 graph_size=graph_size,
@@ -82,6 +83,8 @@ class StepWatcher(Watcher):
 class GrowthWatcher(StepWatcher):
     """Watches whether a loop's graph grows. The correction ends each step with a barrier."""
 
+    _piled_up = 0
+
     def correct_step(self, last: bool) -> None:
         is_final = last or self.steps + 1 == self.target.steps
         if self.target.correction == IN_PLACE:
@@ -89,5 +92,10 @@ class GrowthWatcher(StepWatcher):
         elif self.target.correction == FINAL_FLUSH and is_final:
             self.as_program(self.device.launch_and_wait)
 
-    def measure_graph(self, since: float) -> tuple[int, int]:
-        return self.device.pending(), self.device.largest_graph(since)
+    def measure_graph(self, step: dict[str, Any]) -> tuple[int, int]:
+        if (piled_up := self.device.piled_up()) is None:
+            return self.device.pending(), self.device.largest_graph(step["began"])
+        # Where a launch takes only some work, one that keeps the rest from growing is a barrier.
+        step["barriers"] += bool(step["launched"] and piled_up <= self._piled_up)
+        self._piled_up = piled_up
+        return self.device.pending(), piled_up

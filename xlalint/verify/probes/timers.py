@@ -246,5 +246,6 @@ class TimerWatcher(Watcher):
                 results=region.results,
                 never_run=region.never_run,
                 per_call=region.per_call,
+                is_traced=device.is_tracing(),
             )
         )

@@ -142,6 +142,9 @@ class XlaDeviceProbe:
     def _compiles_ended(self) -> int:
         return sum(self._metric(name)[0] for name in _COMPILER_METRICS)
 
+    def is_tracing(self) -> bool:
+        return False
+
     def launched(self) -> int:
         counted = self._counter("CachedCompile") + self._counter("UncachedCompile")
         return counted + self._uncounted_launches
@@ -186,6 +189,9 @@ class XlaDeviceProbe:
         """When a timed metric's latest samples began and ended."""
         data = self._xlac._xla_metric_data(metric) if self._xlac else None
         return [(end - took / 1e9, end) for end, took in data[2][-last:]] if data else []
+
+    def piled_up(self) -> int | None:
+        return None
 
     def largest_graph(self, since: float) -> int:
         data = self._xlac._xla_metric_data("TensorsGraphSize") if self._xlac else None

@@ -1,45 +1,11 @@
-"""What torch's functions do, by name, and what torch's and torch_xla's frames stand for."""
+"""What is special to torch_xla about torch's functions, and what its own frames stand for."""
 
 from __future__ import annotations
 
 import re
 
-# A tensor's own methods that read it. Each is hooked, so it is seen even when ops are not watched.
-READ_METHODS = {
-    **dict.fromkeys(("__repr__", "__format__"), "show"),
-    **dict.fromkeys(("item", "__float__", "__int__", "__index__"), "scalar"),
-    **dict.fromkeys(("cpu", "tolist", "numpy"), "copy"),
-    "__bool__": "test",
-}
+from ...torch.probe import kinds
 
-_NAMES = {
-    "inert": """
-        __get__ __set__ __delete__ __len__ __hash__ size dim ndimension numel nelement stride
-        is_floating_point is_complex is_contiguous element_size data_ptr untyped_storage device
-        requires_grad_ register_hook retain_grad _set_grad_enabled _has_compatible_shallow_copy_type
-        _parse_to _record_function_enter_new _record_function_exit
-    """,
-    "heavy": """
-        matmul __matmul__ __rmatmul__ mm bmm addmm baddbmm einsum tensordot linear bilinear conv1d
-        conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d embedding lstm gru
-        scaled_dot_product_attention multi_head_attention_forward backward grad
-    """,
-    "factory": """
-        rand randn randint randperm zeros ones full empty eye arange linspace rand_like randn_like
-        zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty
-    """,
-    "view": """
-        detach view view_as reshape flatten squeeze unsqueeze transpose t permute expand expand_as
-        contiguous __getitem__ __iter__ unbind split chunk clone float half bfloat16 long type_as
-    """,
-    "copy": "to tensor as_tensor",
-    "pick": "argmax multinomial",
-}
-OP_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-
-# Ops that go to the host, by torch_xla's counter, and are reads rather than missing lowerings.
-SCALAR_READS = frozenset({"_local_scalar_dense", "equal"})
-SHAPE_READS = re.compile(r"nonzero|masked_select|_?unique|bincount|repeat_interleave")
 # XLA's CPU device has no lowering for these, and a TPU has.
 HOST_ON_CPU_ALONE = re.compile(r"upsample_(nearest|bilinear)2d_backward")
 
@@ -52,15 +18,9 @@ FRAME_ROLES = tuple(
     for role, pattern in (
         ("closure", r"/torch_xla/(core/xla_model.py:_run_step_closures|utils/closures.py:)"),
         ("loader", r"/torch_xla/distributed/parallel_loader.py:"),
-        ("checkpoint", r"/torch(_xla)?/(serialization.py|utils/serialization.py|testing/)"),
+        ("checkpoint", r"/torch_xla/(serialization.py|utils/serialization.py|testing/)"),
         ("checkpoint", r"/torch_xla/core/xla_model.py:(save|rendezvous|mesh_reduce)$"),
-        ("checkpoint", r"/(safetensors/torch.py|torch/distributed/checkpoint/)"),
-        ("compiler", r"/torch/_dynamo/"),
-        ("plumbing", r"/torch/(_tensor|_tensor_str|_ops|overrides|functional|_jit_internal).py:"),
-        ("plumbing", r"/torch/(nn/(functional|modules/(module|container))|optim/optimizer).py:"),
-        ("plumbing", r"/torch/(autograd|_functorch|fx|utils/_\w+)\b"),
-        ("plumbing", r"/torch/optim/lr_scheduler.py:wrapper"),
         ("plumbing", r"/torch_xla/(torch_xla.py|core/|_dynamo/|_internal/|debug/|_patched)"),
-        ("framework", r"-packages/torch(_xla)?/"),
+        ("framework", r"-packages/torch_xla/"),
     )
-)
+) + kinds.FRAME_ROLES

@@ -5,10 +5,11 @@ from __future__ import annotations
 import atexit
 import functools
 import importlib
-import threading
 from collections.abc import Callable, Container, Iterable
 from typing import Any
 
+from ...torch.probe.kinds import OP_KINDS, READ_METHODS, SCALAR_READS, SHAPE_READS
+from ...torch.probe.mode import OpMode
 from . import kinds
 
 _TRIPS = "xla::_to_cpu"  # a counter that each op which runs on the host raises
@@ -21,16 +22,15 @@ class XlaOpProbe:
         self._xlac: Any = None
         self._mode: Any = None
         self._listener: Any = None
-        self._thread = threading.local()
         self._host_ops: dict[str, int] = {}
         self._trips_cleared = 0
         self._only: Container[str] | None = None
 
     def attach(self, torch_xla: Any, listener: Any, after_import: Callable[..., None]) -> None:
         self._torch, self._xlac = importlib.import_module("torch"), torch_xla._XLAC
-        self._mode = self._make_mode(listener.on_op)
+        self._mode = OpMode(self._torch, self._make_handler(listener.on_op))
         self._keep_trips_when_cleared()
-        after_import("torch._dynamo.eval_frame", self._stay_out_of_dynamo)
+        after_import("torch._dynamo.eval_frame", self._mode.stay_out_of_dynamo)
         atexit.register(self.watch, False)
 
     def detach(self) -> None:
@@ -38,7 +38,7 @@ class XlaOpProbe:
 
     def follow_program(self, listener: Any) -> None:
         torch, self._listener = self._torch, listener
-        for name, kind in kinds.READ_METHODS.items():
+        for name, kind in READ_METHODS.items():
             setattr(torch.Tensor, name, self._reading(getattr(torch.Tensor, name), name, kind))
         optimizers = importlib.import_module("torch.optim.optimizer")
         optimizers.register_optimizer_step_post_hook(self._after_optimizer)
@@ -46,23 +46,12 @@ class XlaOpProbe:
             setattr(self._xlac, name, self._noting_wait(getattr(self._xlac, name)))
         # A watched clock's reading is pickled as a call of its type, and a checkpoint may have one.
         torch.serialization.add_safe_globals([float, int])
-        self._follow_threads()
+        self._mode.follow_threads(lambda: listener.watches)
         self.watch(True)
 
     def watch(self, is_on: bool) -> None:
-        """The mode goes under the program's own, which pop whatever is on top as they end."""
-        state = vars(self._thread)
-        if self._mode is None or state.get("is_on", False) == is_on or state.get("is_compiled"):
-            return
-        state["is_on"], native = is_on, self._torch._C
-        depth = native._len_torch_function_stack()
-        modes = [native._pop_torch_function_stack() for _ in range(depth)][::-1]
-        modes = [mode for mode in modes if mode is not self._mode]
-        # torch insists that the mode of a default device is the lowest.
-        above = sum(type(mode).__name__ == "DeviceContext" for mode in modes[:1])
-        modes[above:above] = [self._mode] * is_on
-        for mode in modes:
-            native._push_on_torch_function_stack(mode)
+        if self._mode:
+            self._mode.watch(is_on)
 
     def narrow(self, ops: Container[str] | None) -> None:
         self._only = ops
@@ -83,8 +72,8 @@ class XlaOpProbe:
     def why_on_host(self, op: str, host_ops: list[str]) -> tuple[str, str]:
         if self._xlac._xla_get_runtime_devices()[0].startswith("CPU"):
             host_ops = [name for name in host_ops if not kinds.HOST_ON_CPU_ALONE.match(name)]
-        others = [name for name in host_ops if name not in kinds.SCALAR_READS]
-        if fallbacks := [name for name in others if not kinds.SHAPE_READS.match(name)]:
+        others = [name for name in host_ops if name not in SCALAR_READS]
+        if fallbacks := [name for name in others if not SHAPE_READS.match(name)]:
             return "fallback", fallbacks[0].partition(".")[0]
         if others or (host_ops and op == "one_hot"):
             return "shape", op
@@ -158,22 +147,19 @@ class XlaOpProbe:
         frame = f"{path}:{function}"
         return next((role for role, pattern in kinds.FRAME_ROLES if pattern.search(frame)), None)
 
-    def _make_mode(self, on_op: Callable[..., Any]) -> Any:
-        op_kinds = kinds.OP_KINDS
-
+    def _make_handler(self, on_op: Callable[..., Any]) -> Any:
         def __torch_function__(
             _: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None
         ) -> Any:
             name = getattr(function, "__name__", "")
             if self._only is not None and name not in self._only:
                 return function(*args, **kwargs) if kwargs else function(*args)
-            kind = op_kinds.get(name, "light")
-            if kind == "inert" or name in kinds.READ_METHODS:
+            kind = OP_KINDS.get(name, "light")
+            if kind == "inert" or name in READ_METHODS:
                 return function(*args, **(kwargs or {}))
             return on_op(name, kind, function, args, kwargs or {})
 
-        base = self._torch.overrides.TorchFunctionMode
-        return type("ProfilerMode", (base,), {"__torch_function__": __torch_function__})()
+        return __torch_function__
 
     def _reading(self, method: Callable[..., Any], name: str, kind: str) -> Callable[..., Any]:
         is_traced, plain = self._torch.compiler.is_compiling, self._torch._C.DisableTorchFunction
@@ -220,39 +206,3 @@ class XlaOpProbe:
         self._xlac._clear_xla_counters = cleared
         if increment := getattr(self._xlac, "_xla_increment_counter", None):
             self._xlac._xla_increment_counter = restored
-
-    def _follow_threads(self) -> None:
-        """A mode holds for one thread. A launcher's ranks and a loader's batches are on others."""
-        run = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
-
-        def watched(thread: threading.Thread) -> None:
-            self.watch(self._listener.watches)
-            try:
-                run(thread)
-            finally:
-                self.watch(False)
-
-        threading.Thread._bootstrap_inner = watched  # type: ignore[attr-defined]
-
-    def _stay_out_of_dynamo(self, eval_frame: Any) -> None:
-        """It would trace the mode, and compile again whenever that came or went."""
-        context, state = eval_frame.OptimizeContext, self._thread
-        construct = context.__init__
-
-        def step_aside() -> Callable[[], None]:
-            was_on, was_compiled = getattr(state, "is_on", False), vars(state).get("is_compiled")
-            self.watch(False)
-            state.is_compiled = True
-
-            def come_back() -> None:
-                state.is_compiled = was_compiled
-                self.watch(was_on)
-
-            return come_back
-
-        @functools.wraps(construct)
-        def __init__(instance: Any, *args: Any, **kwargs: Any) -> None:
-            construct(instance, *args, **kwargs)
-            instance.enter_exit_hooks.append(step_aside)
-
-        context.__init__ = __init__

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import time
 from typing import Any, NamedTuple
 
-from ..interface import OpProbe
+from ..interface import SingleOpProbe
 
 _OPS_AFTER_A_SURPRISE = 20_000
 
@@ -19,7 +19,7 @@ class BackwardTrip(NamedTuple):
 class BackwardFallbacks:
     """Hooks are dear. Every op gets them for one step, and then only the kinds found guilty."""
 
-    def __init__(self, ops: OpProbe, suspect: Callable[[str], None]) -> None:
+    def __init__(self, ops: SingleOpProbe, suspect: Callable[[str], None]) -> None:
         self._ops, self._suspect = ops, suspect
         self._lines: set[int] = set()
         self._guilty: set[str] = set()

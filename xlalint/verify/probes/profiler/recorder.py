@@ -12,7 +12,8 @@ from time import time
 from typing import Any
 
 from ..changes import GraphChanges, OpCall, OpChange, OpSite, Shape, flattened
-from ..interface import OpKind
+from ..functions import FunctionChanges
+from ..interface import CompiledCall, OpKind
 from ..journal import Journal
 from ..meter import Meter, Totals
 from ..monitor import Monitor
@@ -36,6 +37,9 @@ from .stacks import Stacks
 
 _MAX_READINGS = 1000  # of the clock, at one line
 _MAX_HOST_SHAPES = 20_000
+_OP_PATIENCE = 4
+_ALWAYS_SURVEYED = 16  # passes of a line. After those, only each power of two: it takes long
+_STEP_MARKS = (records.UPDATE, records.LAUNCH, records.READ)
 _READS = ("show", "scalar", "test", "copy")
 _WORK = ("light", "heavy", "pick")
 
@@ -66,6 +70,7 @@ class _Strand:
     has_unlaunched: bool = False
     awaits_work: bool = False
     waits_for_dispatch: bool = False
+    launched_op: str = ""
 
 
 class ProfileRecorder:
@@ -82,6 +87,7 @@ class ProfileRecorder:
         self._threads = threading.local()
         self._strands: dict[int, _Strand] = {}
         self._host_makers: dict[Shape, OpSite] = {}
+        self._functions = FunctionChanges(self._note_change, _OP_PATIENCE)
         self._passes: Counter[int] = Counter()
         self._readings = itertools.count(1)
         self._off = self._is_worker = self._running_at_fork = False
@@ -98,6 +104,28 @@ class ProfileRecorder:
 
     def on_launch(self, call: Callable[[], Any]) -> Any:
         return self._around(records.LAUNCH, call)
+
+    def on_call(self, call: Callable[[], Any]) -> Any:
+        self.name_launch("", is_heavy=True)
+        return self._around(records.CALL, call)
+
+    def on_run(self, call: Callable[[], Any]) -> Any:
+        return self._around(records.LAUNCH, call, waits=True)
+
+    def name_launch(self, op: str, is_heavy: bool) -> None:
+        strand = self._strand()
+        if not strand.is_in_hook:
+            strand.launched_op = op
+            strand.tally.computed += 1
+            strand.tally.heavy += is_heavy
+
+    def note_op(self, kind: OpKind, inputs: list[Any], results: list[Any]) -> None:
+        if not self._off:
+            self._guarded(self._note_traced, self._strand(), kind, inputs, results)
+
+    def on_compile(self, call: CompiledCall) -> None:
+        if not self._off:
+            self._guarded(self._functions.note, self.stacks.here(), call)
 
     def on_wait(self, call: Callable[[], Any]) -> Any:
         return self._around(records.WAIT, call)
@@ -258,11 +286,14 @@ class ProfileRecorder:
                 **vars(strand.tally),
                 graph_size=self._device.largest_graph(before.time) if compiles else 0,
                 waits_for_dispatch=strand.waits_for_dispatch,
+                launched_op=strand.launched_op,
+                piled_up=self._survey(kind, stack, launched),
                 **details,
             )
         )
         strand.has_unlaunched |= after.traced > strand.traced
         strand.traced, strand.tally, strand.waits_for_dispatch = after.traced, _Tally(), False
+        strand.launched_op = ""
         if kind not in (records.CLOCK, records.WORK, records.FEED, records.UPDATE):
             if (trips := self._ops.host_trips()) != self._trips:
                 self._ops.new_host_ops()
@@ -281,15 +312,20 @@ class ProfileRecorder:
         self._off |= self._monitor.has_enough(TARGET)
         return stack
 
+    def _survey(self, kind: str, stack: int, launched: int) -> int | None:
+        passes = self._passes[stack]
+        is_due = passes < _ALWAYS_SURVEYED or not passes & (passes - 1)
+        is_mark = kind in _STEP_MARKS and (launched or kind == records.UPDATE)
+        return self._device.piled_up() if is_due and is_mark else None
+
     def _note_clock(self) -> int | None:
         strand, stack = self._strand(), self.stacks.here()
         if self._passes[stack] >= _MAX_READINGS or not self.stacks.has_own_frames(stack):
             return None
         may_be_pending = strand.has_unlaunched or self._device.traced() > strand.traced
         reading = next(self._readings)
-        self._mark(
-            records.CLOCK, reading=reading, pending=may_be_pending and self._device.pending()
-        )
+        pending, is_traced = may_be_pending and self._device.pending(), self._device.is_tracing()
+        self._mark(records.CLOCK, reading=reading, pending=pending, is_traced=is_traced)
         strand.unused.reading, strand.awaits_work = reading, self._attention.watches
         return reading
 
@@ -330,6 +366,13 @@ class ProfileRecorder:
             is_fresh = kind == "factory" or is_upload
             strand.changes.after(call, results, strand.launches, is_fresh)
             strand.unused.note_op(call.tensors, results, kind in _WORK, kind == "heavy")
+
+    def _note_traced(
+        self, strand: _Strand, kind: OpKind, inputs: list[Any], results: list[Any]
+    ) -> None:
+        if results and not strand.is_in_hook:
+            self._count(strand, kind, next(iter(inputs), None), results, is_upload=False)
+        strand.unused.note_op(inputs, results, kind in _WORK, kind == "heavy")
 
     def _note_host_op(self, op: str, result: Any) -> None:
         if not self._ops.is_tensor(result) or len(self._host_makers) >= _MAX_HOST_SHAPES:

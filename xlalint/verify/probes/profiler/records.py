@@ -15,6 +15,7 @@ CodePlace = tuple[str, str, int, int, int, int]
 # What an activity is.
 BARRIER = "barrier"
 LAUNCH = "launch"  # of some work alone, as by a compiled function
+CALL = "call"  # of a compiled function, on a runtime that compiles whole functions
 WAIT = "wait"
 READ = "read"
 FALLBACK = "fallback"
@@ -54,6 +55,10 @@ class Activity(Sample):
     is_fresh: bool = False  # that tensor came straight from a factory
     waits_for_dispatch: bool = False
     reading: int = 0  # a clock's serial number
+    is_traced: bool = False  # the clock was read in a function that was being traced
+    waits: bool = False  # the launch returned only when its work was done
+    launched_op: str = ""  # the launch was of this op, outside any compiled function
+    piled_up: int | None = None  # the nodes that it left pending, if they were counted
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 _READS, _WRITES = False, True
 _FSSPEC = "torch.distributed.checkpoint._fsspec_filesystem"
-_MANAGER = "torch_xla.experimental.distributed_checkpoint.manager"
 
 CHECKPOINT_FILES = (
     ("torch.serialization", "save", 1, "f", _WRITES),
@@ -17,5 +16,4 @@ CHECKPOINT_URLS = (
     (_FSSPEC, "FsspecWriter.reset", 1, "checkpoint_id", _WRITES),
     (_FSSPEC, "FsspecReader.__init__", 1, "path", _READS),
     (_FSSPEC, "FsspecReader.reset", 1, "checkpoint_id", _READS),
-    (_MANAGER, "CheckpointManager._get_path", None, "", _WRITES),
 )

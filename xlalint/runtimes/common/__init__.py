@@ -1,0 +1,1 @@
+"""What runtimes share that have no tensor library in common."""

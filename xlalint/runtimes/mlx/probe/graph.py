@@ -1,0 +1,84 @@
+"""Ask MLX which arrays are pending. All that it offers for this is a drawing of their graph."""
+
+from __future__ import annotations
+
+import io
+import re
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+_SINK = re.compile(r'rank=sink; "a(\d+)"')
+_NODE = "shape=rectangle"
+_KERNEL = re.compile(r'label ="(Compiled\w+)"')
+# The drawing recurses through the graph, and a deep one would overflow an ordinary stack.
+_SHALLOW_OPS = 2000
+_LARGE_STACK = 1 << 30
+
+
+class Drawing(NamedTuple):
+    pending: list[Any]
+    text: str
+
+    @property
+    def nodes(self) -> int:
+        return self.text.count(_NODE)
+
+    @property
+    def kernels(self) -> set[str]:
+        """Those that `mx.compile` has fused."""
+        return set(_KERNEL.findall(self.text))
+
+
+class PendingGraph:
+    """The live arrays that ops have made, and that have not been seen to be launched."""
+
+    def __init__(self, export: Callable[..., None]) -> None:
+        self._export = export
+        self._arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._nodes = self._ops_since = 0
+
+    def add(self, arrays: Iterable[Any], ops: int) -> None:
+        self._ops_since += ops
+        for array in arrays:
+            self._arrays[id(array)] = array
+
+    def forget(self, arrays: Iterable[Any]) -> None:
+        for array in arrays:
+            self._arrays.pop(id(array), None)
+
+    def note_launch(self, arrays: Iterable[Any]) -> None:
+        self.forget(arrays)
+        if self._ops_since > max(_SHALLOW_OPS, self._nodes):
+            self.survey()
+
+    def survey(self) -> Drawing:
+        references = self._arrays.valuerefs()
+        arrays = [array for reference in references if (array := reference()) is not None]
+        drawing = self.draw(arrays)
+        self.forget(arrays)
+        self.add(drawing.pending, 0)
+        self._nodes, self._ops_since = drawing.nodes, 0
+        return drawing
+
+    def draw(self, arrays: Sequence[Any]) -> Drawing:
+        if not arrays:
+            return Drawing([], "")
+        file, named = io.StringIO(), {f"a{at}": array for at, array in enumerate(arrays)}
+        if self._nodes + self._ops_since <= _SHALLOW_OPS:
+            self._export(file, **named)
+        else:
+            _on_large_stack(lambda: self._export(file, **named))
+        text = file.getvalue()
+        return Drawing([arrays[int(at)] for at in _SINK.findall(text)], text)
+
+
+def _on_large_stack(action: Callable[[], None]) -> None:
+    usual = threading.stack_size(_LARGE_STACK)
+    try:
+        thread = threading.Thread(target=action, name="xlalint")
+        thread.start()
+    finally:
+        threading.stack_size(usual)
+    thread.join()

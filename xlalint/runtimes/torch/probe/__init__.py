@@ -1,0 +1,1 @@
+"""The parts of a probe that all of torch's runtimes share."""
