@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--verify",
         action="store_true",
-        help="RUN your program on an XLA device to confirm each finding and measure its cost; "
+        help="RUN your program on its device to confirm each finding and measure its cost; "
         "a command after `--` says how to start it",
     )
     group.add_argument(
@@ -40,14 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--python",
         metavar="PATH",
-        help="the interpreter that has torch_xla; it need not have xlalint",
+        help="the interpreter that has torch_xla, JAX, MLX or torch; it need not have xlalint",
     )
     group.add_argument(
         "--device",
-        choices=("auto", "tpu", "neuron", "cpu"),
+        choices=("auto", "tpu", "gpu", "neuron", "cpu"),
         default="auto",
-        help="auto (the default) takes PJRT_DEVICE, else the TPU if there is one, "
-        "else Neuron if it is installed, else XLA's CPU",
+        help="auto (the default) takes PJRT_DEVICE or JAX_PLATFORMS, else an accelerator that the "
+        "runtime can use, else its CPU device",
     )
     group.add_argument(
         "--report",

@@ -21,7 +21,7 @@ COMPILING, READING, ON_HOST, WAITING, TRACING = (
     "in Python and tracing",
 )
 _SHARES = {records.READ: READING, records.FALLBACK: ON_HOST}
-_OF_COMPILES = ("XLA304", "XLA401", "XLA402", "XLA205")
+_OF_COMPILES = ("XLA304", "XLA401", "XLA402", "XLA404", "XLA205")
 
 
 @dataclass
@@ -74,12 +74,18 @@ def _shares(loop: StepLoop) -> dict[str, float]:
     seconds: dict[str, float] = dict.fromkeys((COMPILING, READING, ON_HOST, WAITING), 0.0)
     for moment in (moment for step in loop.steady for moment in step.moments):
         seconds[COMPILING] += moment.activity.compile_seconds
-        seconds[_SHARES.get(moment.kind, WAITING)] += moment.stall
+        seconds[_share_of(moment)] += moment.stall
     host = sum(step.host_seconds for step in loop.steady)
     seconds[TRACING] = max(host - sum(seconds.values()), 0.0)
     # The host has run ahead, and would have to wait for this much.
     seconds[WAITING] += max(sum(step.seconds for step in loop.steady) - host, 0.0)
     return seconds
+
+
+def _share_of(moment: RankMoment) -> str:
+    if moment.kind == records.CALL and not moment.launches:
+        return TRACING
+    return WAITING if moment.activity.how == "wait" else _SHARES.get(moment.kind, WAITING)
 
 
 def _rows(moments: Iterable[RankMoment], report: RankReport) -> list[CostRow]:
@@ -122,7 +128,7 @@ def _parts(moment: RankMoment, report: RankReport) -> Iterator[CostRow]:
             )
         row.count, row.seconds = activity.compiles, activity.compile_seconds
         yield row
-    if moment.kind in (records.BARRIER, records.LAUNCH):
+    if moment.kind in (records.BARRIER, records.LAUNCH, records.CALL):
         if moment.launches:
             yield CostRow(
                 span, library, "execution", "", "", activity.launched, moment.device_seconds
@@ -133,6 +139,8 @@ def _parts(moment: RankMoment, report: RankReport) -> Iterator[CostRow]:
 
 def _stall(moment: RankMoment) -> str:
     if moment.kind == records.READ:
+        if moment.activity.how == "wait":
+            return "wait"
         if moment.activity.how == "shape":
             return "read to learn a shape"
         return "read that runs a graph" if moment.launches else "read"

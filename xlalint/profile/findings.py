@@ -42,7 +42,7 @@ def as_findings(
                 _probes=one.probes,
                 verification=verification(one.assessment),
                 _probe=rule.probe,
-                _runtime=runtime.name,
+                _runtime=runtime.folder,
             )
             found.setdefault(key, finding)
     return list(found.values())

@@ -1,4 +1,4 @@
-"""Choose the runtime and the program to profile, and say which code is the user's."""
+"""Choose the program to profile, and say which code is the user's."""
 
 from __future__ import annotations
 
@@ -12,18 +12,11 @@ from xlalint.source.paths import display_path
 from xlalint.source.text import SourceError
 from xlalint.verify.errors import CannotVerify
 from xlalint.verify.plan.entry_points import EntryPoint, EntryPoints
-from xlalint.verify.plan.environment import RuntimeEnvironment, first_environment
-from xlalint.verify.plan.installation import installation_of, verifiable_runtimes
+from xlalint.verify.plan.environment import RuntimeEnvironment
 from xlalint.verify.plan.notebooks import NotebookScripts
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.probes.protocol import ProfilePlan
 from xlalint.verify.request import VerifyRequest
-
-
-def choose_environment(request: VerifyRequest) -> RuntimeEnvironment:
-    """Raises CannotVerify."""
-    runtimes = (name for name in verifiable_runtimes() if installation_of(name).ADVICE)
-    return first_environment(runtimes, request)
 
 
 def choose_entry(
@@ -49,10 +42,12 @@ def choose_entry(
         raise CannotVerify(f"{display_path(files[0])}: {error.message}") from None
 
 
-def plan_for(paths: Iterable[Path], scripts: NotebookScripts) -> ProfilePlan:
+def plan_for(
+    paths: Iterable[Path], scripts: NotebookScripts, modules: dict[str, str]
+) -> ProfilePlan:
     """The user's code is the projects of the paths that were named."""
     layouts, own = Layouts(), [*scripts.notebooks]
     for path in paths:
         layout = layouts.of_folder(path if path.is_dir() else path.parent)
         own += [path, *([layout.root] if layout.recursive else layout.files)]
-    return ProfilePlan(list(dict.fromkeys(map(os.path.realpath, own))))
+    return ProfilePlan(list(dict.fromkeys(map(os.path.realpath, own))), modules)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from xlalint.check.run import Linter, Results
 from xlalint.findings import Finding, Verdict, Verification
@@ -16,10 +17,11 @@ from xlalint.profile.diagnose.diagnosis import ProfiledRank
 from xlalint.profile.diagnose.rank import RankReport, diagnose
 from xlalint.profile.outcome import ProfileOutcome
 from xlalint.profile.places import CodeLines
+from xlalint.profile.runtimes import RuntimeChoice
 from xlalint.profile.steps import find_step_loops
 from xlalint.profile.stopping import ProfileProgress
 from xlalint.profile.trace import read_traces
-from xlalint.runtimes import RUNTIMES
+from xlalint.runtimes import chosen
 from xlalint.source.paths import display_place
 from xlalint.source.text import SourceError
 from xlalint.verify.assess import unreached
@@ -30,7 +32,9 @@ from xlalint.verify.assess.recording import Ending, Recording
 from xlalint.verify.assess.verdict import assess, verification_of
 from xlalint.verify.errors import CannotVerify
 from xlalint.verify.plan.entry_points import EntryPoint
+from xlalint.verify.plan.environment import RuntimeEnvironment
 from xlalint.verify.plan.kinds import kind_of
+from xlalint.verify.plan.notebooks import NotebookScripts
 from xlalint.verify.plan.sources import Sources
 from xlalint.verify.plan.targets import make_target, spans_to_probe
 from xlalint.verify.probes.profiler.records import TARGET
@@ -42,13 +46,13 @@ from xlalint.verify.run.sitting import sitting
 
 
 class ProfileSession:
+    _choice: RuntimeChoice  # once the files are known
+
     def __init__(self, linter: Linter, request: VerifyRequest) -> None:
         """Raises CannotVerify."""
         if sys.platform != "linux":
             raise CannotVerify("--profile needs Linux")
         self._linter, self._request = linter, request
-        self._environment = program.choose_environment(request)
-        (self._runtime,) = (each for each in RUNTIMES if each.name == self._environment.runtime)
         if request.report:
             from xlalint.verify.render import page  # it imports Jinja2
 
@@ -59,21 +63,25 @@ class ProfileSession:
 
     def profile(self, static: Results, sift: Callable[[Results], Results]) -> ProfileOutcome:
         """`sift` takes out the findings that are not to be reported. Raises CannotVerify."""
-        request, environment = self._request, self._environment
+        request = self._request
+        allowed = chosen(self._linter.settings.for_folder(Path.cwd()).analysis)
+        self._choice = RuntimeChoice(allowed, static.files, request, self._sources)
         with scratch_folder(self._sources) as scratch:
             scripts = scratch.scripts
-            entry = program.choose_entry(static.files, request, environment, self._sources, scripts)
-            plan, progress = program.plan_for(request.paths, scripts), self._progress
-            with sitting(request, scratch, progress) as (runner, protection):
-                measure = ProfileProgress(request.time_limit).measure
-                recording = runner.profile(Job(entry, environment), plan, measure)
+            entry = self._entry(static, scripts)
+            with sitting(request, scratch, self._progress) as (runner, protection):
+                recording = self._record(entry, runner, scripts)
+                while self._choice.switch(recording):
+                    self._progress.say(f"the program uses {self._environment.installation.TITLE}")
+                    entry = self._entry(static, scripts)
+                    recording = self._record(entry, runner, scripts)
                 lines = CodeLines(self._sources, scripts.notebooks, static.files)
                 reports = self._diagnose(recording, lines)
                 verification = functools.partial(
                     self._verification, entry, recording, protection.has_overlay
                 )
                 diagnoses = [one for report in reports for one in report.diagnoses]
-                seen = findings.as_findings(diagnoses, static, self._runtime, verification)
+                seen = findings.as_findings(diagnoses, static, self._choice.runtime, verification)
                 results = sift(findings.merge(static, seen, self._linter))
                 # The hosts of a pod have seen different things, and would not correct alike.
                 if not recording.is_on_pod:
@@ -83,11 +91,24 @@ class ProfileSession:
             self._write_page(outcome, protection.notes)
         return outcome
 
+    @property
+    def _environment(self) -> RuntimeEnvironment:
+        return self._choice.environment
+
+    def _entry(self, static: Results, scripts: NotebookScripts) -> EntryPoint:
+        request, environment = self._request, self._environment
+        return program.choose_entry(static.files, request, environment, self._sources, scripts)
+
+    def _record(self, entry: EntryPoint, runner: Runner, scripts: NotebookScripts) -> Recording:
+        job = Job(entry, self._environment, is_mistaken=self._choice.is_mistaken)
+        plan = program.plan_for(self._request.paths, scripts, self._choice.modules)
+        return runner.profile(job, plan, ProfileProgress(self._request.time_limit).measure)
+
     def _diagnose(self, recording: Recording, lines: CodeLines) -> list[RankReport]:
-        advice = self._environment.installation.ADVICE
+        runtime, installation = self._choice.runtime, self._environment.installation
         return [
-            diagnose(ProfiledRank(trace, find_step_loops(trace), self._runtime, advice))
-            for trace in read_traces(recording, lines)
+            diagnose(ProfiledRank(trace, find_step_loops(trace), runtime, installation))
+            for trace in read_traces(recording, lines, runtime.has_barriers)
         ]
 
     def _verification(
@@ -168,7 +189,7 @@ class ProfileSession:
             f"{title or environment.device} ({versions})",
             max(breakdowns, key=_dearness, default=None),
             sorted({timer.span: timer for timer in timers}.values(), key=lambda t: t.span.start),
-            _notes(recording, reports),
+            [*_notes(recording, reports), *self._choice.notes(recording)],
             installation.CPU_CAVEAT if is_cpu else "",
             failure,
             traceback,

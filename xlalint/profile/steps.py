@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from xlalint.findings import Span
@@ -22,6 +22,7 @@ _PLENTY = 12
 _MARKS = {
     records.UPDATE: "optimizer steps",
     records.BARRIER: "barriers",
+    records.CALL: "calls of a compiled function",
     records.LAUNCH: "launches",
     records.FEED: "batches",
     records.READ: "reads",
@@ -116,14 +117,14 @@ def is_librarys_own(moment: RankMoment, loops: Sequence[StepLoop]) -> bool:
 
 def repetitions(trace: RankTrace) -> list[Repetition]:
     """The likeliest step loop first."""
-    passes: dict[tuple[CallStack, str], list[RankMoment]] = defaultdict(list)
+    passes: dict[tuple[CallStack, str, str], list[RankMoment]] = defaultdict(list)
     for moment in trace.moments:
         if moment.kind in (records.UPDATE, records.FEED) or (
-            moment.kind in _MARKS and moment.launches
+            moment.kind in _MARKS and (moment.launches or moment.activity.waits)
         ):
-            passes[moment.stack, moment.kind].append(moment)
+            passes[moment.stack, moment.kind, moment.activity.launched_op].append(moment)
     found: dict[LoopSite, Repetition] = {}
-    for marks in sorted(passes.values(), key=_precedence):
+    for marks in sorted(_once_a_pass(passes.values()), key=_precedence):
         stack = marks[0].stack
         site = stack.loops[-1] if stack.loops else LoopSite(stack.frames, None)
         # A decoder that picks too few tokens may still read or upload many times for each.
@@ -132,6 +133,20 @@ def repetitions(trace: RankTrace) -> list[Repetition]:
         if len(marks) >= MIN_STEPS or (marks[0].activity.how == "pick" and not site.node):
             found.setdefault(site, Repetition(site, marks))
     return [each for each in found.values() if len(each.marks) >= MIN_STEPS]
+
+
+def _once_a_pass(lines: Collection[list[RankMoment]]) -> Iterator[list[RankMoment]]:
+    """One line may launch the same op many times, so an op counts if it is as common as most."""
+    counts: dict[LoopSite, Counter[int]] = defaultdict(Counter)
+    for marks in lines:
+        if marks[0].activity.launched_op and marks[0].stack.loops:
+            counts[marks[0].stack.loops[-1]][len(marks)] += 1
+    for marks in lines:
+        loops = marks[0].stack.loops
+        if not marks[0].activity.launched_op or (
+            loops and len(marks) == counts[loops[-1]].most_common(1)[0][0]
+        ):
+            yield marks
 
 
 def _continued(trace: RankTrace, feeds: list[RankMoment]) -> list[RankMoment]:
@@ -146,7 +161,9 @@ def _continued(trace: RankTrace, feeds: list[RankMoment]) -> list[RankMoment]:
 
 def _precedence(marks: list[RankMoment]) -> tuple[int, bool, int, int]:
     mark = marks[0]
-    return [*_MARKS].index(mark.kind), mark.activity.how != "pick", -len(marks), -mark.index
+    # Single ops also repeat in a loop over layers, so a read tells more.
+    rank = len(_MARKS) if mark.activity.launched_op else [*_MARKS].index(mark.kind)
+    return rank, mark.activity.how != "pick", -len(marks), -mark.index
 
 
 def find_step_loops(trace: RankTrace) -> list[StepLoop]:

@@ -55,6 +55,7 @@ class RankMoment:
     since_launch: Traced
     since_barrier: Traced
     unawaited: RankMoment | None  # the last launch, if nothing had waited for it
+    since_wait: Traced  # of use only where there are no barriers
     device_seconds: float = 0.0  # of the graphs that it launched
     finished: float | None = None  # when those had run
     is_unfinished: bool = False  # the program was stopped in it
@@ -73,7 +74,7 @@ class RankMoment:
 
     @property
     def blocks(self) -> bool:
-        return self.kind in (records.WAIT, *_TRIPS)
+        return self.activity.waits or self.kind in (records.WAIT, *_TRIPS)
 
     @property
     def stall(self) -> float:
@@ -102,6 +103,7 @@ class Subtraction(NamedTuple):
 
 @dataclass
 class RankTrace:
+    has_barriers: bool
     moments: list[RankMoment] = field(default_factory=list)
     changes: list[Changed] = field(default_factory=list)
     freed: list[Freed] = field(default_factory=list)
@@ -109,7 +111,7 @@ class RankTrace:
     is_cut_short: bool = False
 
 
-def read_traces(recording: Recording, lines: CodeLines) -> list[RankTrace]:
+def read_traces(recording: Recording, lines: CodeLines, has_barriers: bool) -> list[RankTrace]:
     """One for each thread that has an activity."""
     stacks: dict[tuple[str, int], CallStack] = {}
     for seen in recording.of(TARGET, StackSeen):
@@ -119,7 +121,8 @@ def read_traces(recording: Recording, lines: CodeLines) -> list[RankTrace]:
     traces = []
     for rank in by_rank(recording.of(TARGET, Observation)):
         unfinished = _unfinished(rank, recording)
-        trace = _read([*rank, *unfinished], stacks, makers, recording.executions(rank[0].rank))
+        trace = RankTrace(has_barriers)
+        _read(trace, [*rank, *unfinished], stacks, makers, recording.executions(rank[0].rank))
         if trace.moments:
             trace.moments[-1].is_unfinished = bool(unfinished)
             trace.is_cut_short = recording.ending is not Ending.EXITED
@@ -158,13 +161,14 @@ def _process(record: Observation) -> str:
 
 
 def _read(
+    trace: RankTrace,
     rank: Iterable[Observation],
     stacks: dict[tuple[str, int], CallStack],
     makers: dict[tuple[int, ...], CallStack],
     executions: Sequence[Execution],
-) -> RankTrace:
-    trace, device = RankTrace(), _DeviceQueue(executions)
-    since_launch = since_barrier = Traced()
+) -> None:
+    device = _DeviceQueue(executions)
+    since_launch = since_barrier = since_wait = Traced()
     unawaited: RankMoment | None = None
     readings: dict[int, RankMoment] = {}
     for record in rank:
@@ -182,18 +186,22 @@ def _read(
                 trace.subtractions.append(Subtraction(*ends, stack))
         else:
             since_launch, since_barrier = since_launch.plus(record), since_barrier.plus(record)
-            moment = RankMoment(index, record, stack, since_launch, since_barrier, unawaited)
+            since_wait = Traced() if record.waits else since_wait.plus(record)
+            moment = RankMoment(
+                index, record, stack, since_launch, since_barrier, unawaited, since_wait
+            )
             device.run(moment)
             trace.moments.append(moment)
             readings[record.reading] = moment
-            unawaited = _left_in_flight(moment)
+            unawaited = _left_in_flight(moment, trace.has_barriers)
             since_launch = Traced() if moment.ends_tracing else since_launch
             since_barrier = Traced() if record.kind == records.BARRIER else since_barrier
-    return trace
 
 
-def _left_in_flight(moment: RankMoment) -> RankMoment | None:
+def _left_in_flight(moment: RankMoment, has_barriers: bool) -> RankMoment | None:
     earlier = moment.unawaited
+    if not has_barriers:  # the probe has seen what each call waited for
+        return None if moment.activity.waits else moment if moment.launches else earlier
     if moment.kind in (records.WAIT, records.UNPLACED) or (moment.blocks and moment.launches):
         return None
     if moment.blocks and earlier:  # a read of a tensor that was ready waits for nothing

@@ -3,3 +3,7 @@
 
 class CannotVerify(Exception):
     """Verification cannot start. The message names the cause in one line."""
+
+
+class NoAccelerator(CannotVerify):
+    """The runtime has no CPU device to fall back on. Nothing that the user gave is wrong."""

@@ -20,7 +20,7 @@ from xlalint.verify.plan.accelerator_checks import AcceleratorChecks
 from xlalint.verify.plan.entry_points import EntryPoint, EntryPoints, files_of
 from xlalint.verify.plan.environment import (
     RuntimeEnvironment,
-    find_environment,
+    find_environments,
     first_environment,
 )
 from xlalint.verify.plan.installation import verifiable_runtimes
@@ -53,7 +53,7 @@ class VerifySession:
             if finding._probe and finding._runtime in verifiable_runtimes()
         }
         runtimes = dict.fromkeys(finding._runtime for finding in self._replayable.values())
-        self._environments = {runtime: find_environment(runtime, request) for runtime in runtimes}
+        self._environments, self._obstacles = find_environments(runtimes, request)
         if not runtimes:  # a wrong flag is still an error
             first_environment(verifiable_runtimes(), request)
         if request.report:
@@ -96,7 +96,9 @@ class VerifySession:
     def _plan_case(self, index: int, entry_points: EntryPoints, scripts: NotebookScripts) -> None:
         """Add the finding to a job, or else say why it cannot be replayed."""
         finding = self._findings[index]
-        environment = self._environments[finding._runtime]
+        if (environment := self._environments.get(finding._runtime)) is None:
+            self._assessments[index] = unreached.cannot_start(self._obstacles[finding._runtime])
+            return
         if (spans := spans_to_probe(finding, self._sources)) is None:
             self._assessments[index] = unreached.no_start()
             return
@@ -128,12 +130,12 @@ class VerifySession:
 
     def _accelerator_check(
         self, finding: Finding, entry: EntryPoint, environment: RuntimeEnvironment
-    ) -> str | None:
+    ) -> tuple[str, str] | None:
         installation = environment.installation
         if environment.device != installation.CPU_DEVICE:
             return None
         run = (Path(word).absolute() for word in entry.command if word.endswith(".py"))
-        return self._accelerator_checks.first(installation.ACCELERATOR, (*files_of(finding), *run))
+        return self._accelerator_checks.first(installation.ACCELERATORS, (*files_of(finding), *run))
 
     def _run(self, scratch: ScratchFolder) -> bool:
         """Returns whether an overlay protected the user's files."""
@@ -163,7 +165,7 @@ class VerifySession:
     def _with_verdict(self, index: int, finding: Finding) -> Finding:
         if (assessment := self._assessments.get(index)) is None:
             return finding
-        environment, device = self._environments[finding._runtime], None
+        environment, device = self._environments.get(finding._runtime), None
         if index in self._cases:
             _, case = self._cases[index]
             environment, device = case.environment, case.written.device

@@ -1,4 +1,4 @@
-"""Say why a line compiles again and again: XLA401 and XLA402."""
+"""Say why a line compiles again and again: XLA401, XLA402 and XLA404."""
 
 from __future__ import annotations
 
@@ -20,10 +20,12 @@ from xlalint.source.paths import display_place
 from xlalint.verify.assess.case import confirmed
 from xlalint.verify.assess.figures import duration
 from xlalint.verify.assess.warm_up import keeps_compiling
-from xlalint.verify.probes.changes import COUNT, SHAPE, VALUE
+from xlalint.verify.probes.changes import COUNT, REBUILT, SHAPE, VALUE
+from xlalint.verify.probes.profiler import records
 
 # For each kind of change, the most telling first: its code, and what changes.
 _KINDS = {
+    REBUILT: ("XLA404", "the compiled function is built anew"),
     SHAPE: ("XLA401", "a shape changes"),
     VALUE: ("XLA402", "a Python value that is baked into the graph changes"),
     COUNT: ("XLA401", "the number of ops changes"),
@@ -53,12 +55,16 @@ class RepeatedCompiles:
         self.causes: dict[RankMoment, CompileCause] = {}
         self._origins: dict[CodeLine, _Origin] = {}
         self._first_steps = {moment for loop in rank.loops for moment in loop.steps[0].moments}
-        lines: dict[CallStack, list[RankMoment]] = defaultdict(list)
+        lines: dict[tuple[CallStack, str], list[RankMoment]] = defaultdict(list)
         for moment in rank.trace.moments:
-            passes = lines[moment.stack]
+            passes = lines[moment.stack, moment.activity.launched_op]
             # A compiled function compiles first, and then launches: the two are one pass.
             is_new = not passes or passes[-1].launches or passes[-1].index < moment.index - 1
-            if moment.activity.compiles or (moment.launches and is_new):
+            if (
+                moment.activity.compiles
+                or moment.kind == records.CALL
+                or (moment.launches and is_new)
+            ):
                 passes.append(moment)
         for passes in filter(None, lines.values()):
             self._explain(passes)
@@ -142,13 +148,14 @@ class RepeatedCompiles:
             assessment.summary += f", which is counted under {under}"
             assessment.set_cost(0.0)
         advice = self._rank.advice
+        is_librarys = change.record.kind != REBUILT and _is_library_loop(change, moments)
         launch = moments[-1].stack.line
         return Diagnosis(
             code,
             line.span,
             f"{what} from step to step here, so each step compiles",
             change.record.text,
-            advice["library change" if _is_library_loop(change, moments) else change.record.kind],
+            advice["library change" if is_librarys else change.record.kind],
             assessment,
             [Label(launch.span, "compiled here")] if launch and launch is not line else [],
             moments=moments,

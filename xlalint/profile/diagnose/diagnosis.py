@@ -10,8 +10,10 @@ from xlalint.models.runtime import Runtime
 from xlalint.profile.places import CallStack
 from xlalint.profile.steps import StepLoop, loop_of
 from xlalint.profile.trace import RankMoment, RankTrace
+from xlalint.rule import all_rules
 from xlalint.verify.assess.case import Assessment
 from xlalint.verify.assess.figures import Spread
+from xlalint.verify.plan.installation import Installation
 
 
 @dataclass
@@ -37,7 +39,15 @@ class ProfiledRank:
     trace: RankTrace
     loops: Sequence[StepLoop]
     runtime: Runtime
-    advice: Mapping[str, str]
+    installation: Installation
+
+    @property
+    def advice(self) -> Mapping[str, str]:
+        return self.installation.ADVICE
+
+    def has_rule(self, code: str) -> bool:
+        rule = all_rules().get(code)
+        return rule is not None and self.runtime.launches in rule.launches
 
     def note(self, text: str, /) -> None:
         """A guess of the profiler's is explained in its table, if at all."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from xlalint.findings import Label
@@ -18,6 +18,7 @@ from xlalint.verify.assess.figures import duration
 from xlalint.verify.probes.profiler import records
 
 _CUTS = (records.BARRIER, records.LAUNCH)
+_LONG_RUN = 8  # steps. A shorter one that comes again may be the inner part of one step
 
 
 def diagnose_growth(rank: ProfiledRank) -> Iterator[Diagnosis]:
@@ -76,6 +77,35 @@ def _diagnose(rank: ProfiledRank, repetition: Repetition) -> Diagnosis | None:
         {Role.LOOP: span},
         compiling,
     )
+
+
+def diagnose_pile_up(rank: ProfiledRank) -> Iterator[Diagnosis]:
+    """Where a launch runs only what is asked for, the rest may grow beside it."""
+    for repetition in repetitions(rank.trace):
+        span, marks = repetition.span, repetition.marks
+        sizes = [size for mark in marks if (size := mark.activity.piled_up) is not None]
+        rises = itertools.takewhile(lambda pair: pair[0] < pair[1], itertools.pairwise(sizes))
+        run = len([*rises]) + 1
+        is_whole = run == len(sizes) > MIN_STEPS
+        if span is None or repetition.is_in_library or not (is_whole or run >= _LONG_RUN):
+            continue
+        if not is_whole and _launches_now_and_then(rank.trace.moments, repetition):
+            continue
+        evidence = f"its pending graph grew from {sizes[0]:,} nodes to {sizes[run - 1]:,}"
+        yield Diagnosis(
+            "XLA304",
+            span,
+            "this loop leaves work unevaluated, so its graph grows as it goes on",
+            "each pass adds to the pending graph",
+            rank.advice["growth"],
+            confirmed(f"over {count(len(marks), 'step')}, {evidence}", steps=len(marks)),
+            probes={Role.LOOP: span},
+        )
+
+
+def _launches_now_and_then(moments: list[RankMoment], repetition: Repetition) -> bool:
+    own = (m for m in moments if m.launches and m.stack.loops[-1:] == [repetition.site])
+    return any(passes < len(repetition.marks) for passes in Counter(m.stack for m in own).values())
 
 
 def _runs_without_barrier(

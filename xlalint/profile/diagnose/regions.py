@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from xlalint.verify.probes.profiler import records
 _MAX_PASSES = 200
 # Whether a small graph beats the clock is a race, so it counts unless it had long been done.
 _IDLE_SECONDS = 0.1
+# Light ops from before a timer matter only if they run on for this long, and this much of it.
+_LIGHT_OPS_SECONDS, _LIGHT_OPS_SHARE = 0.005, 0.1
 
 
 @dataclass(eq=False)
@@ -24,6 +27,11 @@ class TimedPass:
     start: RankMoment
     stop: RankMoment
     inside: Sequence[RankMoment]  # the stop too, which counts what was traced last
+    has_barriers: bool
+
+    @property
+    def is_traced(self) -> bool:
+        return self.start.activity.is_traced and self.stop.activity.is_traced
 
     @property
     def is_lap(self) -> bool:
@@ -70,10 +78,20 @@ class TimedPass:
     def in_flight(self) -> RankMoment | None:
         """Its last launch, if nothing had waited for that at its stop."""
         launch = _running_at(self.stop)
-        return launch if launch and launch.index > self.start.index else None
+        if launch is None or launch.index < self.start.index:
+            return None
+        if self.has_barriers or not (launch.activity.launched_op or launch.kind == records.CALL):
+            return launch
+        # Light ops that follow a wait for the real work are bookkeeping.
+        tail = [*itertools.takewhile(lambda moment: not moment.activity.waits, self.inside[::-1])]
+        left = functools.reduce(Traced.plus, (moment.activity for moment in tail), Traced())
+        return launch if left.heavy or 0 < left.computed == self.traced.computed else None
 
     @property
     def pending_at_start(self) -> bool:
+        if not self.has_barriers:
+            clocks = (moment for moment in self.inside if moment.kind == records.CLOCK)
+            return next(clocks, self.stop).activity.earlier_run > 0
         earlier = self.start.since_launch
         return bool(self.start.activity.pending and (earlier.computed or earlier.drawn))
 
@@ -82,13 +100,22 @@ class TimedPass:
         if self.pending_at_start and self.launches:
             return True
         waits = any(moment.blocks for moment in self.inside)
-        return waits and _running_at(self.start) is not None
+        if not waits or (running := _running_at(self.start)) is None:
+            return False
+        if self.has_barriers or self.start.since_wait.heavy:
+            return True
+        left = (running.finished or 0.0) - self.start.activity.ended
+        return left > max(_LIGHT_OPS_SECONDS, self.seconds * _LIGHT_OPS_SHARE)
 
     @functools.cached_property
     def steps(self) -> int:
-        """The most passes of one barrier or optimizer in it."""
+        """The most passes of one barrier or optimizer in it, or else of one launch in a loop."""
         kinds = (records.BARRIER, records.UPDATE)
-        passes = Counter((m.stack, m.kind) for m in self.inside if m.kind in kinds)
+        marks = [moment for moment in self.inside if moment.kind in kinds]
+        if not (marks or self.has_barriers):
+            outer = self.start.stack.loops
+            marks = [m for m in self.launches if any(loop not in outer for loop in m.stack.loops)]
+        passes = Counter((m.stack, m.kind, m.activity.launched_op) for m in marks)
         return max(passes.values(), default=0)
 
 
@@ -121,12 +148,14 @@ def find_timers(trace: RankTrace) -> list[SeenTimer]:
         is_full = timer and len(timer.passes) >= _MAX_PASSES
         if is_full or not (start.stack.frames and stop.stack.frames):
             continue
-        timed = TimedPass(start, stop, trace.moments[start.index + 1 : stop.index + 1])
-        if timer is None and timed.first_use:
-            timer = _make_timer(timed, timed.first_use.stack, where)
+        inside = trace.moments[start.index + 1 : stop.index + 1]
+        timed = TimedPass(start, stop, inside, trace.has_barriers)
+        use = timed.first_use or (start if timed.is_traced else None)
+        if timer is None and use:
+            timer = _make_timer(timed, use.stack, where)
             timer = timers.setdefault((timer.start, timer.stop), timer)
             by_stacks[start.stack, stop.stack] = timer
-        if timer and (timed.first_use or timed.is_pending):
+        if timer and (use or timed.is_pending):
             timer.passes.append(timed)
     return _with_first_laps(list(timers.values()))
 
@@ -149,7 +178,8 @@ def find_open_timers(trace: RankTrace) -> list[TimedPass]:
     used = {end.stack for lap in trace.subtractions for end in (lap.start, lap.stop)}
     clocks = {m.stack: m for m in trace.moments if m.kind == records.CLOCK and m.stack not in used}
     kept = (m for stack, m in clocks.items() if stack.line and _is_assigned(stack.line))
-    passes = (TimedPass(m, trace.moments[-1], trace.moments[m.index + 1 :]) for m in kept)
+    moments = trace.moments
+    passes = (TimedPass(m, moments[-1], moments[m.index + 1 :], trace.has_barriers) for m in kept)
     return [timed for timed in passes if timed.launches]
 
 

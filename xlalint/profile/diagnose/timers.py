@@ -1,4 +1,4 @@
-"""Judge each timer by the state of the device at its two ends: XLA101 to XLA106."""
+"""Judge each timer by the state of the device at its two ends: XLA101 to XLA107."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from xlalint.verify.assess.figures import SHORTEST, Spread, duration, percent
 from xlalint.verify.probes.profiler import records
 
 _MOSTLY = 0.8
+_LONG_LOOP = 320  # steps, of which a host that launches at once can be ahead by a tenth
 
 
 class TimerReport(NamedTuple):
@@ -52,7 +53,8 @@ def waits_of(timers: Sequence[SeenTimer]) -> set[RankMoment]:
 
 def judge_timer(rank: ProfiledRank, timer: SeenTimer, others: Sequence[SeenTimer]) -> TimerReport:
     judge = _TimerJudge(rank, timer, others)
-    found, exemption = [*judge.diagnoses()], judge.exemption()
+    found = [one for one in judge.diagnoses() if rank.has_rule(one.code)]
+    exemption = judge.exemption()
     is_doubtful = bool(found or judge.is_unfinished)
     remark = "right: its steps keep the host near the device" if is_doubtful else "right"
     if exemption and is_doubtful:
@@ -123,9 +125,12 @@ class _TimerJudge:
         return waits and all(timed.launches for timed in laps)
 
     def diagnoses(self) -> Iterator[Diagnosis]:
+        if all(timed.is_traced for timed in self._timer.passes):
+            yield self._traced()
+            return
         at_stop = self._pending() or self._in_flight()
         yield from filter(None, (at_stop, self._earlier_work(bool(at_stop)), self._compiling()))
-        if not self._most(lambda timed: timed.is_pending):
+        if self._rank.has_rule("XLA106") and not self._most(lambda timed: timed.is_pending):
             yield from self._dropped()
 
     def _assessment(self, showing: Sequence[TimedPass], evidence: str) -> Assessment:
@@ -153,6 +158,20 @@ class _TimerJudge:
             Role.STOP_CLOCK: first.stop.stack.frames[-1].span,
             Role.WORK: self._work(),
         }
+
+    def _traced(self) -> Diagnosis:
+        evidence = "it ran only while its function was being traced"
+        assessment = self._assessment(self._timer.passes, evidence)
+        assessment.set_cost(0.0)
+        return Diagnosis(
+            "XLA107",
+            self._first.stop.stack.frames[-1].span,
+            "this timer is in a function that is traced once, so it measures the trace",
+            "the clock is read only while tracing",
+            self._rank.advice["traced clock"],
+            assessment,
+            [Label(self._timer.start, "the timer starts")],
+        )
 
     def _pending(self) -> Diagnosis | None:
         showing = self._most(
@@ -284,7 +303,8 @@ class _TimerJudge:
         if not is_averaged and not all(timed.compiles for timed in again):
             return None
         share = min(first.compile_seconds / max(first.seconds, SHORTEST), 1.0)
-        evidence = f"{percent(share)} of that is {count(first.compiles, 'compile')}"
+        noun = self._rank.installation.COMPILE_NOUN
+        evidence = f"{percent(share)} of that is {count(first.compiles, noun)}"
         assessment = self._assessment([first], evidence)
         assessment.measurements["share"] = round(share, 4)
         assessment.set_cost(first.compile_seconds)
@@ -293,7 +313,8 @@ class _TimerJudge:
             timer.start,
             "this timer includes compilation: its work has not run before",
             "the timer starts with no warm-up of this work",
-            "run the same work, with the same shapes and lengths, twice before the timer. Keep its "
+            self._rank.advice.get("warm-up")
+            or "run the same work, with the same shapes and lengths, twice before the timer. Keep its "
             f"result, and call {self._style.settle} each time",
             assessment,
             [
@@ -315,12 +336,14 @@ class _TimerJudge:
                 continue
             span = stack.frames[-1].statement_span
             results = count(len(freed_here), "result")
+            launcher = "a barrier launches" if timed.has_barriers else "anything evaluates"
             yield Diagnosis(
                 "XLA106",
                 span,
-                "this timed work never runs: its result is gone before a barrier launches it",
+                f"this timed work never runs: its result is gone before {launcher} it",
                 "the result is dropped here",
-                f"keep the result in a variable until `{self._style.barrier}()` has launched it, "
+                self._rank.advice.get("dropped")
+                or f"keep the result in a variable until `{self._style.barrier}()` has launched it, "
                 "in each repeat",
                 self._assessment([timed], f"{results} never ran"),
                 [Label(timer.start, "the timer starts"), Label(timer.stop, "the timer stops")],
@@ -333,6 +356,8 @@ def _is_paced(timed: TimedPass) -> bool:
     from_loader = any("loader" in moment.stack.roles for moment in timed.inside)
     if timed.steps < 2:
         return from_loader and bool(timed.stop.stack.loops)
+    if not timed.has_barriers and len(timed.launches) >= timed.steps >= _LONG_LOOP:
+        return True
     first = timed.launches[0].index if timed.launches else timed.stop.index
     return any(moment.blocks for moment in timed.inside if moment.index > first)
 

@@ -23,6 +23,7 @@ _FAULTS = {
     "XLA104": "earlier work is unfinished at its start",
     "XLA105": "its work compiles",
     "XLA106": "its work never runs",
+    "XLA107": "it runs only while its function is traced",
 }
 
 

@@ -17,7 +17,9 @@ _TORCH = "torch"
 _LIBTPU = "libtpu"
 _LIBNEURON = "libneuronxla"  # with no TPU, torch_xla takes NEURON wherever this is installed
 
-PACKAGE = "torch_xla"
+TITLE = "PyTorch/XLA"
+PACKAGE = MODULE = "torch_xla"
+IMPORTS = (PACKAGE, "torch_neuronx")
 PACKAGES = (_TORCH, PACKAGE, _LIBTPU, _LIBNEURON)
 BUNDLED = {_LIBTPU: (PACKAGE, "lib/libtpu.so")}
 COMPILE_CACHES = {
@@ -26,7 +28,9 @@ COMPILE_CACHES = {
 }
 
 DEVICE_NOUN = "XLA device"
-ACCELERATOR = TPU
+BARRIER_NOUN = "barrier"
+COMPILE_NOUN = "compile"
+ACCELERATORS = (TPU,)
 CPU_DEVICE = CPU
 CPU_TITLE = "XLA's CPU device"
 CPU_CAVEAT = "The counts hold on any XLA device. The times are this CPU's, not a TPU's."
@@ -53,6 +57,8 @@ _TPU_HOLDER = re.compile(r"(?:pid:?|process) (\d+)")
 
 
 def explain_missing_device(flag: str) -> str | None:
+    if flag == "gpu":
+        return f"--device gpu is not for {TITLE}; give tpu, neuron or cpu, or leave it out"
     requested = os.environ.get(DEVICE_VARIABLE)
     return hardware.explain_missing_tpu(flag, requested, hardware.count_tpu_chips())
 
@@ -109,6 +115,10 @@ def explain_busy_device(output: str) -> str | None:
         if _TPU_HELD.search(line):
             holder = f" (pid {match[1]})" if (match := _TPU_HOLDER.search(line)) else ""
             return f"the TPU is held by another process{holder}; end it, or give --device cpu"
+    return None
+
+
+def explain_early_finish(device: str) -> str | None:
     return None
 
 

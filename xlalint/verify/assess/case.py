@@ -23,7 +23,7 @@ class Case:
     target: Target
     title: str  # its code and place
     environment: RuntimeEnvironment
-    accelerator_check: str | None = None  # on the CPU, where the program asks for an accelerator
+    accelerator_check: tuple[str, str] | None = None  # on the CPU, which one it asks for, and where
     calls: dict[str, str] = field(default_factory=dict)  # the place of each that leads to it
     written: Recording = field(default_factory=Recording)
     corrected: Recording | None = None
@@ -42,6 +42,16 @@ class Case:
     @property
     def device_noun(self) -> str:
         return self.environment.installation.DEVICE_NOUN
+
+    @property
+    def barrier_noun(self) -> str:
+        return self.environment.installation.BARRIER_NOUN
+
+    @property
+    def early_finish(self) -> str | None:
+        """Why it proves nothing that work had finished with no wait."""
+        device = self.written.device.name if self.written.device else self.environment.device
+        return self.environment.installation.explain_early_finish(device)
 
 
 @dataclass(frozen=True)

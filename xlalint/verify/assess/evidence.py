@@ -22,11 +22,11 @@ def require_evidence(assessment: Assessment, case: Case) -> None:
         assessment.summary = f"not cleared: so far {assessment.summary}, but {gap}"
         return
     if case.accelerator_check:
-        accelerator = case.environment.installation.ACCELERATOR
+        accelerator, place = case.accelerator_check
         assessment.verdict = Verdict.NOT_REACHED
         assessment.summary = (
             f"not cleared: with no {accelerator} {assessment.summary}, but the program tests for "
-            f"one at {case.accelerator_check}; verify it on a {accelerator}"
+            f"one at {place}; verify it on a {accelerator}"
         )
 
 

@@ -24,7 +24,7 @@ def assess_growth(case: Case) -> Assessment | None:
     for steps in ranks:
         if growing := list(itertools.islice(_growing_steps(steps), SAMPLES)):
             return _confirm(case, [steps[index] for index in growing], Passes(steps=growing))
-    return _refute(max(ranks, key=len)) if ranks else None
+    return _refute(case, max(ranks, key=len)) if ranks else None
 
 
 def _entries(steps: Sequence[StepSample]) -> list[list[int]]:
@@ -70,11 +70,11 @@ def _counts(steps: Sequence[StepSample]) -> dict[str, int]:
     }
 
 
-def _refute(steps: Sequence[StepSample]) -> Assessment:
+def _refute(case: Case, steps: Sequence[StepSample]) -> Assessment:
     counts = _counts(steps)
-    seen = count(len(steps), "step")
+    seen, noun = count(len(steps), "step"), case.barrier_noun
     if any(step.barriers for step in steady_steps(steps)):
-        return refuted(f"the loop made {count(counts['barriers'], 'barrier')} in {seen}", **counts)
+        return refuted(f"the loop made {count(counts['barriers'], noun)} in {seen}", **counts)
     if not any(step.traced for step in steps):
         return refuted("the loop traced nothing: its tensors were on the host", **counts)
     longest = max(sum(steps[index].traced > 0 for index in entry) for entry in _entries(steps))
@@ -98,7 +98,7 @@ def _confirm(case: Case, steps: list[StepSample], passes: Passes) -> Assessment:
         compiled = sum(step.compiles > 0 for step in steps)
         evidence = f"the graph grows in every step, and {compiled} of {len(steps)} steps compile"
     else:
-        evidence = f"{count(len(steps), 'step')} piled up with no barrier"
+        evidence = f"{count(len(steps), 'step')} piled up with no {case.barrier_noun}"
     assessment = confirmed(evidence, **counts)
     assessment.passes = passes
     flushed = []

@@ -43,7 +43,7 @@ class Recording:
     is_on_pod: bool = False
     device: protocol.DeviceInfo | None = None
     import_failure: str | None = None
-    other_runtimes: set[str] = field(default_factory=set)  # that a profiled program imported
+    imported: set[str] = field(default_factory=set)  # the runtimes, if the program was profiled
     probe_failures: dict[int, str] = field(default_factory=dict)
     calls_made: set[protocol.ProbeId] = field(default_factory=set)
     touched: dict[str, list[int] | None] = field(default_factory=dict)
@@ -117,8 +117,8 @@ class Recording:
             self.touched.setdefault(record.path, record.before)
         elif isinstance(record, protocol.ImportFailed):
             self.import_failure = record.message
-        elif isinstance(record, protocol.OtherRuntime):
-            self.other_runtimes.add(record.name)
+        elif isinstance(record, protocol.Imported):
+            self.imported.add(record.runtime)
         elif isinstance(record, protocol.Started):
             self.started[process] = record.is_command
         else:

@@ -19,7 +19,8 @@ def compare_steps(
     assessment: Assessment, case: Case, flushed: Spread | None = None
 ) -> float | None:
     """Add both step times. Returns the time saved in a step, if that is known."""
-    chosen, correction = assessment.passes.steps, case.kind.correction
+    chosen = assessment.passes.steps
+    correction = case.kind.correction.format(barrier=case.barrier_noun)
 
     def steps_of(recording: Recording | None) -> list[StepSample]:
         return pick(recording.of(case.number, StepSample), chosen) if recording else []

@@ -10,7 +10,7 @@ from xlalint.report.terminal import count
 from xlalint.verify.assess.case import Assessment, Case, Excerpt, confirmed, refuted, undecided
 from xlalint.verify.assess.figures import SHORTEST, Spread, duration, percent, times
 from xlalint.verify.assess.passes import SAMPLES, Passes, choose, pick
-from xlalint.verify.assess.recording import Recording, by_rank
+from xlalint.verify.assess.recording import by_rank
 from xlalint.verify.assess.warm_up import compiling_passes, later_passes, warm_passes, warm_spread
 from xlalint.verify.probes.protocol import TimerSample
 
@@ -25,6 +25,10 @@ def assess_timer(case: Case) -> Assessment | None:
     samples = case.written.of(case.number, TimerSample)
     if not samples:
         return None
+    if case.probe is Probe.CLOCK_IN_TRACE:
+        return _assess_traced_clock(samples)
+    if not (case.written.device or case.environment.installation.CPU_DEVICE):
+        return undecided(f"the program did not use the {case.device_noun}", passes=len(samples))
     if not any(sample.uses_device for sample in samples):
         reason = f"the region ran nothing on the {case.device_noun}: its tensors were on the host"
         return refuted(reason, passes=len(samples), traced=0, executions=0)
@@ -44,6 +48,22 @@ def assess_timer(case: Case) -> Assessment | None:
     return assessment
 
 
+def _assess_traced_clock(samples: list[TimerSample]) -> Assessment:
+    traced = [sample for sample in samples if sample.is_traced]
+    counts = {"passes": len(samples), "traced": len(traced)}
+    if not traced:
+        return refuted("the clock was read in an ordinary call, and not in a trace", **counts)
+    seen = Spread.of([traced[0].seconds])
+    assessment = confirmed(
+        f"your timer saw {duration(seen.median)}, which is tracing: it ran while its function "
+        "was being traced, and a later call of that trace does not run it",
+        **counts,
+    )
+    _add_seen(assessment, seen, 0.0)
+    assessment.is_final = True
+    return assessment
+
+
 def _shows(case: Case, sample: TimerSample) -> bool:
     if not sample.uses_device:
         return False
@@ -55,7 +75,7 @@ def _shows(case: Case, sample: TimerSample) -> bool:
         return bool(sample.compiles or (never_launched and sample.unlaunched))
     if case.probe is Probe.DROPPED_RESULT:
         return bool(sample.never_run or never_launched)
-    return bool(sample.unlaunched or sample.in_flight or _was_racing(sample, case.written))
+    return bool(sample.unlaunched or sample.in_flight or _was_racing(sample, case))
 
 
 def _showing(case: Case, samples: list[TimerSample]) -> list[int]:
@@ -90,27 +110,32 @@ def _add_seen(assessment: Assessment, seen: Spread, compiling: float) -> None:
 
 def _unfinished(case: Case, samples: list[TimerSample]) -> Assessment:
     pending = [sample for sample in samples if sample.unlaunched]
-    in_flight = [s for s in samples if s.in_flight or _was_racing(s, case.written)]
+    in_flight = [s for s in samples if s.in_flight or _was_racing(s, case)]
     counts = {"passes": len(samples), "pending": len(pending), "in_flight": len(in_flight)}
     if pending and (case.probe is Probe.PENDING_AT_STOP or not in_flight):
         return confirmed("the work had not been launched at the stop", **counts)
     if any(sample.in_flight for sample in in_flight):
         return confirmed("the work was still running at the stop", **counts)
     if in_flight:
-        return confirmed("nothing waited for the work before the stop", **counts)
+        aside = f" ({case.early_finish})" if case.early_finish else ""
+        return confirmed(f"nothing waited for the work before the stop{aside}", **counts)
+    if case.early_finish and any(sample.unawaited for sample in samples):
+        reason = f"nothing waited for the work, which seemed long finished: {case.early_finish}"
+        return undecided(reason, **counts)
     return refuted("the device had finished the region's work at the stop", **counts)
 
 
-def _was_racing(sample: TimerSample, recording: Recording) -> bool:
+def _was_racing(sample: TimerSample, case: Case) -> bool:
     if not sample.unawaited:
         return False
-    soon_after = recording.finished_after(sample.rank, sample.began, sample.launched + _BACKLOG)
+    soon_after = case.written.finished_after(sample.rank, sample.began, sample.launched + _BACKLOG)
     graphs = [graph for graph in soon_after if sample.began < graph.queued < sample.ended]
     if not graphs:
         return True
     last = graphs[-1]
     blocked = last.finished <= sample.last_launch and last.finished - last.queued > _BLOCKED_SECONDS
-    return not blocked and sample.ended - last.finished < _IDLE_SECONDS
+    is_recent = sample.ended - last.finished < _IDLE_SECONDS
+    return is_recent and (not blocked or case.early_finish is not None)
 
 
 def _dropped(samples: list[TimerSample]) -> Assessment:
@@ -171,6 +196,8 @@ def _assess_earlier_work(
         "pending_at_start": sum(sample.pending_at_start > 0 for sample in samples),
         "in_flight_at_start": sum(sample.busy_at_start for sample in samples),
     }
+    if not with_earlier_work and any(sample.spared for sample in samples):
+        return refuted("the region ran none of the work that was pending at the start", **counts)
     if not with_earlier_work:
         return refuted("nothing was pending or in flight at the start", **counts)
     state = "pending" if counts["pending_at_start"] else "in flight"
@@ -234,7 +261,7 @@ def _assess_compile(
     saw = f"your timer saw {duration(printed.seconds)}"
     if needs_wait:
         saw += f", and once it waits for the device it sees {duration(first.seconds)}"
-    cause = count(first.compiles, "compile")
+    cause = count(first.compiles, case.environment.installation.COMPILE_NOUN)
     if first.cache_loads == first.compiles:
         cause = f"loading {count(first.compiles, 'graph')} from the persistent compile cache"
     rest = "a warm pass takes" if warm else "the rest is"

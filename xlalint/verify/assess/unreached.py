@@ -30,6 +30,10 @@ def no_entry(finding: Finding) -> Assessment:
     )
 
 
+def cannot_start(reason: str) -> Assessment:
+    return Assessment(Verdict.NOT_REACHED, f"not verified: {reason}")
+
+
 def no_start() -> Assessment:
     reason = "its rule does not say where the timer starts, so the timer cannot be watched"
     return Assessment(Verdict.NOT_REACHED, reason)

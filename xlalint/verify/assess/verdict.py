@@ -36,15 +36,18 @@ def assess(case: Case) -> Assessment | None:
 
 
 def verification_of(
-    assessment: Assessment, environment: RuntimeEnvironment, device: DeviceInfo | None, date: str
+    assessment: Assessment,
+    environment: RuntimeEnvironment | None,
+    device: DeviceInfo | None,
+    date: str,
 ) -> Verification:
     """`device` is the one that the program reported, if it came so far."""
-    versions = dict(environment.interpreter.versions)
+    versions = dict(environment.interpreter.versions) if environment else {}
     if device and device.kind and device.kind.upper() != device.name:
         versions["device_kind"] = device.kind
     return Verification(
         assessment.verdict,
-        device.name if device else environment.device,
+        device.name if device else environment.device if environment else "",
         assessment.summary,
         {"version": _MEASUREMENTS_VERSION, "date": date, **assessment.measurements},
         versions,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,9 +19,12 @@ class AcceleratorChecks:
         self._sources = sources
         self._first_in = functools.cache(self._search)
 
-    def first(self, accelerator: str, paths: Iterable[Path]) -> str | None:
-        """The place of the first test that mentions a word such as "TPU"."""
-        return next(filter(None, (self._first_in(accelerator, path) for path in paths)), None)
+    def first(self, accelerators: Iterable[str], paths: Iterable[Path]) -> tuple[str, str] | None:
+        """A word such as "TPU", and the place of the first test that mentions it."""
+        for path, accelerator in itertools.product(paths, accelerators):
+            if place := self._first_in(accelerator, path):
+                return accelerator, place
+        return None
 
     def _search(self, accelerator: str, path: Path) -> str | None:
         word = re.compile(rf"(?<![a-z]){re.escape(accelerator)}s?(?![a-z])", re.IGNORECASE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from xlalint.verify.errors import CannotVerify
+from xlalint.verify.errors import CannotVerify, NoAccelerator
 from xlalint.verify.plan.installation import Installation, installation_of
 from xlalint.verify.plan.interpreter import Interpreter, find_interpreter
 from xlalint.verify.request import VerifyRequest
@@ -24,13 +24,33 @@ def find_environment(runtime: str, request: VerifyRequest) -> RuntimeEnvironment
     """Raises CannotVerify."""
     installation = installation_of(runtime)
     if fault := installation.explain_missing_device(request.device):
-        raise CannotVerify(fault)
+        is_unasked = not installation.CPU_DEVICE and request.device in ("auto", "cpu")
+        raise NoAccelerator(fault) if is_unasked else CannotVerify(fault)
     interpreter = find_interpreter(request.python, request.command, installation)
     device = installation.choose_device(request.device, interpreter.versions)
     if fault := installation.explain_bad_packages(interpreter.path, interpreter.versions, device):
         raise CannotVerify(fault)
     command = interpreter.resolve(request.command) if request.command else ()
     return RuntimeEnvironment(runtime, installation, interpreter, device, tuple(command))
+
+
+def find_environments(
+    runtimes: Iterable[str], request: VerifyRequest
+) -> tuple[dict[str, RuntimeEnvironment], dict[str, str]]:
+    """Those that can start, and why each other cannot. Raises CannotVerify if none can.
+
+    The want of an accelerator is no error, so that the findings are still shown.
+    """
+    environments, errors = {}, {}
+    for runtime in runtimes:
+        try:
+            environments[runtime] = find_environment(runtime, request)
+        except CannotVerify as error:
+            errors[runtime] = error
+    mistakes = [str(error) for error in errors.values() if not isinstance(error, NoAccelerator)]
+    if mistakes and not environments:
+        raise CannotVerify("; ".join(dict.fromkeys(mistakes)))
+    return environments, {runtime: str(error) for runtime, error in errors.items()}
 
 
 def first_environment(runtimes: Iterable[str], request: VerifyRequest) -> RuntimeEnvironment:

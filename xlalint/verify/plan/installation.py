@@ -14,6 +14,8 @@ from typing import Protocol, cast
 
 from xlalint import runtimes
 
+_FIRST = ("torch_xla", "jax", "mlx")
+
 
 class Installation(Protocol):
     """It never imports the runtime: only one process at a time may be able to use the device.
@@ -22,19 +24,25 @@ class Installation(Protocol):
     or None if nothing is wrong.
     """
 
+    TITLE: str
     PACKAGE: str  # an interpreter that has this one is preferred
+    MODULE: str  # a program that uses the runtime has loaded this one
+    IMPORTS: Sequence[str]  # packages whose import suggests that it will
     PACKAGES: Sequence[str]  # those whose versions are checked and reported
     BUNDLED: Mapping[str, tuple[str, str]]  # one of them may come as this file of another package
     COMPILE_CACHES: Mapping[str, str]  # the variable that names each, and a pattern for its entries
 
     DEVICE_NOUN: str  # completes "nothing was read from the ..."
-    ACCELERATOR: str  # a program that tests for this word may act otherwise on the CPU
-    CPU_DEVICE: str
+    BARRIER_NOUN: str  # for what keeps a loop's graph from growing, after "a"
+    COMPILE_NOUN: str  # for what only a first run pays
+    ACCELERATORS: Sequence[str]  # a program that tests for such a word may act otherwise on the CPU
+    CPU_DEVICE: str  # empty if the runtime shows nothing on a CPU
     CPU_TITLE: str
     CPU_CAVEAT: str
     ONE_DEVICE: Mapping[str, str]  # the variables that give a process just one CPU device
-    # What `--profile` advises, for the keys "shape", "value", "count", "library change",
-    # "fallback", "shape read" and "library read". Empty if the runtime cannot be profiled.
+    # What `--profile` advises, for those of these keys that the runtime's rules need: "shape",
+    # "value", "count", "rebuilt", "library change", "fallback", "shape read" and "library read".
+    # With no barriers, also "warm-up", "traced clock", "dropped" and "growth".
     ADVICE: Mapping[str, str]
 
     def explain_missing_device(self, flag: str) -> str | None: ...
@@ -57,6 +65,9 @@ class Installation(Protocol):
 
     def explain_busy_device(self, output: str) -> str | None: ...
 
+    def explain_early_finish(self, device: str) -> str | None:
+        """Why work that nothing waited for may seem finished here, though it is not elsewhere."""
+
 
 @functools.cache
 def probe_folders() -> Mapping[str, Path]:
@@ -67,9 +78,13 @@ def probe_folders() -> Mapping[str, Path]:
 
 @functools.cache
 def verifiable_runtimes() -> Sequence[str]:
-    """A probe with no `installation` beside it is a part that other probes share."""
+    """A probe with no `installation` beside it is a part that other probes share.
+
+    Each may import those after it without using them, as torch_xla does JAX, and JAX's loaders torch.
+    """
     folders = probe_folders().items()
-    return [name for name, probe in folders if probe.with_name("installation.py").is_file()]
+    names = [name for name, probe in folders if probe.with_name("installation.py").is_file()]
+    return [*(name for name in _FIRST if name in names), *sorted({*names} - {*_FIRST})]
 
 
 def installation_of(runtime: str) -> Installation:

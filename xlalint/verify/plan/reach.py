@@ -22,12 +22,12 @@ class ReachableCode:
     def __init__(self, script: Path, sources: Sources) -> None:
         self._script = script
         self._sources = sources
-        self._modules = self._imported_modules()
+        self.modules = self._imported_modules()
         self._names = self._mentioned_names()
 
     def leads_to(self, place: AstSpan) -> bool:
         path = Path(place.path)
-        if path not in self._modules:
+        if path not in self.modules:
             return False
         tree = self._sources.tree(path)
         if not tree.body:  # too new to parse here, so let its own interpreter try
@@ -58,7 +58,7 @@ class ReachableCode:
         """From the code that runs at once, through the definitions that it names."""
         waiting: list[ast.AST] = []
         definitions: dict[str, list[ast.AST]] = {}
-        for path in self._modules:
+        for path in self.modules:
             for node in _top_level(self._sources.tree(path), as_script=path == self._script):
                 if isinstance(node, _DEFINITIONS):
                     definitions.setdefault(node.name, []).append(node)

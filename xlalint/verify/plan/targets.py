@@ -86,7 +86,7 @@ def make_target(
     elif watch.subject in (OP, COLLECTIVE):
         work = places.pop(Role.WORK)
         if READ not in places:
-            places[watch.subject] = work
+            places[watch.subject] = _decorated(work, sources) or work
     line = next(places[role] for role in _SAMPLED_ROLES if role in places)
     repeaters = _repeaters(line, sources)
     # One call of `timeit` is many passes.
@@ -153,7 +153,7 @@ def _shape_timer(places: dict[str, AstSpan], sources: Sources) -> None:
             places[guard_role] = guard
     if start == stop:
         del places["start"], places["stop"]
-        places[DECORATOR if _is_decorator(start, sources) else TIMER] = start
+        places[DECORATOR if _decorated(start, sources) else TIMER] = start
 
 
 def _magic_marker(place: AstSpan, edge: str, sources: Sources) -> AstSpan | None:
@@ -165,11 +165,12 @@ def _magic_marker(place: AstSpan, edge: str, sources: Sources) -> AstSpan | None
     return AstSpan(place.path, (row, line.index(MARKERS)), (row, len(line)))
 
 
-def _is_decorator(place: AstSpan, sources: Sources) -> bool:
+def _decorated(place: AstSpan, sources: Sources) -> AstSpan | None:
+    """The whole definition, if the place is in one of its decorators."""
     for node in ancestry(sources.tree(Path(place.path)), place):
         if isinstance(node, FUNCTIONS) and place.start < (node.lineno, node.col_offset):
-            return True
-    return False
+            return AstSpan(place.path, start_of(node), end_of(node))
+    return None
 
 
 def _rank_guard(edge: AstSpan, work: AstSpan | None, sources: Sources) -> AstSpan | None:

@@ -38,22 +38,25 @@ class FunctionChanges:
         self._makers: dict[Shape, OpSite] = {}
 
     def note(self, stack: int, call: CompiledCall) -> None:
+        """The call's `built_at` is used if it is a stack too."""
         site = OpSite(stack, call.source)
         last = self._last.get(site)
         now = _Compiled(_weakly(call.function), call.inputs, call.outputs, call.constants)
         self._last[site] = now
         found = last and _compare(last, now, call)
-        # An op whose input has a new shape only follows the op that made it.
-        makers = (self._makers.get(shape) for shape in call.inputs if last and shape not in last.inputs)
-        origin = next(filter(None, makers), site) if call.is_op else site
         if not (last and found):
             return
         kind, text, now.pattern = found
+        if kind == SHAPE and call.is_op:  # an op whose input has a new shape only follows its maker
+            makers = (self._makers.get(shape) for shape in call.inputs if shape not in last.inputs)
+            site = next(filter(None, makers), site)
+        elif kind == REBUILT and isinstance(call.built_at, int) and not call.is_op:
+            site = OpSite(call.built_at, call.source)
         now.streak = last.streak + 1 if now.pattern == last.pattern else 1
         if kind == SHAPE and len(self._makers) < _MAX_SHAPES:
-            self._makers |= dict.fromkeys({*call.outputs} - {*last.outputs}, origin)
+            self._makers |= dict.fromkeys({*call.outputs} - {*last.outputs}, site)
         if now.streak > self._patience or not call.is_op or kind == REBUILT:
-            self._report(OpChange(kind, origin if kind == SHAPE else site, text))
+            self._report(OpChange(kind, site, text))
 
 
 def _compare(last: _Compiled, now: _Compiled, call: CompiledCall) -> tuple[str, str, object] | None:

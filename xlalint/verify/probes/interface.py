@@ -17,7 +17,9 @@ PathArgument = tuple[str, str, int | None, str, bool]
 
 # The first four read a tensor, though a copy may be an upload. A wait is for one tensor, and
 # fetches nothing. A pick chooses a token.
-OpKind = Literal["show", "scalar", "test", "copy", "wait", "heavy", "light", "view", "factory", "pick"]
+OpKind = Literal[
+    "show", "scalar", "test", "copy", "wait", "heavy", "light", "view", "factory", "pick"
+]
 # The first two are never named. A framework's line is named only if no other library led to it.
 FrameRole = Literal["plumbing", "compiler", "framework", "loader", "closure", "checkpoint"]
 
@@ -35,6 +37,16 @@ class DeviceListener(Protocol):
     def on_wait(self, call: Callable[[], Any]) -> Any: ...
 
 
+class DemandProbe(Protocol):
+    """Of a runtime that runs only what is asked for, so that a launch may leave work pending."""
+
+    def piled_up(self) -> int:
+        """The nodes of all that is pending."""
+
+    def follow_pending(self, skips_trifles: bool) -> Callable[[], int]:
+        """Returns a way to count how many of those have since run. Views and scalars are trifles."""
+
+
 class DeviceProbe(Protocol):
     """Counts are totals for the process, and are zero before `attach`.
 
@@ -42,6 +54,7 @@ class DeviceProbe(Protocol):
     """
 
     finish_lag: float  # for how many seconds after a read `finished` may not yet count its graph
+    on_demand: DemandProbe | None
 
     def attach(self, package: Any, listener: DeviceListener) -> None:
         """Hook the package that has just been imported. Raises if it is not supported."""
@@ -85,9 +98,6 @@ class DeviceProbe(Protocol):
 
     def any_pending(self, tensors: list[Any]) -> bool: ...
 
-    def piled_up(self) -> int | None:
-        """The nodes of all that is pending. None if a barrier is the only cut that there is."""
-
     def largest_graph(self, since: float) -> int: ...
 
     def launch(self) -> None: ...
@@ -114,6 +124,7 @@ class CompiledCall(Protocol):
 
     source: str  # equal for the functions that one definition makes
     function: object  # what the runtime keeps the compiled code under, or None if that is not known
+    built_at: object  # what `on_build` gave for it, or None
     is_op: bool  # the function is one of the library's own ops
     inputs: Sequence[tuple[int, ...]]  # shapes
     outputs: Sequence[tuple[int, ...]]
@@ -121,6 +132,9 @@ class CompiledCall(Protocol):
 
 
 class OpListener(Protocol):
+    def on_build(self) -> object:
+        """A function is being wrapped for compiling. Returns a token for the place."""
+
     def on_compile(self, call: CompiledCall) -> None:
         """From a runtime that compiles whole functions, before the launch has returned."""
 
@@ -149,14 +163,11 @@ class ProgramListener(Protocol):
     def note_dispatch_wait(self) -> None:
         """The launch that follows waits until its work is dispatched, and no longer."""
 
-    def on_call(self, call: Callable[[], Any]) -> Any:
-        """Makes the call of one of the program's compiled functions, which may launch it."""
+    def on_work(self, call: Callable[[], Any], op: str, kind: OpKind) -> Any:
+        """Makes a call that launches an op, or with no `op` calls one of the compiled functions."""
 
-    def on_run(self, call: Callable[[], Any]) -> Any:
-        """Makes a call that launches some work and waits for it."""
-
-    def name_launch(self, op: str, is_heavy: bool) -> None:
-        """The launch that follows is of ops outside any compiled function."""
+    def note_awaited(self) -> None:
+        """The launch or read that is being made has waited for all the work that matters."""
 
     def note_op(self, kind: OpKind, inputs: list[Any], results: list[Any]) -> None:
         """One has been traced, on a runtime that does not pass its ops through `on_op`."""

@@ -41,6 +41,7 @@ class ThreadState(threading.local):
     skip_barriers: bool = False
     on_op: Callable[..., Any] | None = None  # of the watcher whose expression is being evaluated
     on_compile: dict[int, Callable[[CompiledCall], None]] = field(default_factory=dict)  # by target
+    evaluating: frozenset[int] = frozenset()  # the targets whose expression it is in
     after_barrier: list[Callable[[int], None]] = field(default_factory=list)
 
 
@@ -138,9 +139,14 @@ class Meter:
             return function(*args, **kwargs)
         return self.thread.on_op(op, function, args, kwargs)
 
+    def on_build(self) -> frozenset[int]:
+        return self.thread.evaluating
+
     def on_compile(self, call: CompiledCall) -> None:
-        for listener in self.thread.on_compile.values():
-            listener(call)
+        built_at = call.built_at if isinstance(call.built_at, frozenset) else frozenset()
+        for target in self.thread.evaluating | built_at:
+            if listener := self.thread.on_compile.get(target):
+                listener(call)
 
     def on_wait(self, call: Callable[[], Any]) -> Any:
         launched = self.device.launched()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import time
 from typing import Any
 
-from .changes import REBUILT, GraphChanges, OpCall, OpChange, OpSite, flattened
+from .changes import GraphChanges, OpCall, OpChange, OpSite, flattened
 from .containers import find_tensors
 from .functions import FunctionChanges
 from .interface import CompiledCall
@@ -28,7 +27,6 @@ class _OpPass:
     on_device: bool = False
     has_new_numbers: bool = False
     outer: Callable[..., Any] | None = None  # of another target, whose expression holds this one
-    failure: Exception | None = None
 
 
 class OpWatcher(StepWatcher):
@@ -40,10 +38,12 @@ class OpWatcher(StepWatcher):
         self._changes = GraphChanges(meter.ops, {}, self._note_change)
         self._functions = FunctionChanges(self._note_change, patience=0)
         self._change: OpChange | None = None
+        self._failure: Exception | None = None
         self._pass: _OpPass | None = None
         self._backward: _OpPass | None = None
         self._launched = 0
         self._rank = meter.rank()  # the backward pass may be on another thread
+        meter.thread.on_compile[number] = self._on_compile
 
     def enter(self, role: str) -> None:
         super().enter(role)
@@ -53,7 +53,7 @@ class OpWatcher(StepWatcher):
                 self._changes.note_launch()
             self._pass, thread = self._begin(), self.meter.thread
             self._pass.outer, thread.on_op = thread.on_op, self._on_op
-            thread.on_compile[self.number] = functools.partial(self._on_compile, self._pass)
+            thread.evaluating |= {self.number}
             self._ops.watch(True)
 
     def enter_body(self, role: str) -> None:
@@ -67,8 +67,8 @@ class OpWatcher(StepWatcher):
 
     def leave(self, role: str, value: Any) -> Any:
         if role == OP and (ended := self._end_pass()):
-            if ended.failure:
-                raise ended.failure
+            if self._failure:
+                raise self._failure
             if not ended.ops and (results := find_tensors(value, self._ops.is_tensor)):
                 self._changes.after(self._changes.before(_RESULT, (), False), results, 0, False)
             self._record(ended, is_backward=False)
@@ -85,7 +85,7 @@ class OpWatcher(StepWatcher):
         ended, self._pass = self._pass, None
         if ended:
             self.meter.thread.on_op = ended.outer
-            del self.meter.thread.on_compile[self.number]
+            self.meter.thread.evaluating -= {self.number}
             self._ops.watch(ended.outer is not None)
         return ended
 
@@ -94,25 +94,27 @@ class OpWatcher(StepWatcher):
     ) -> Any:
         current, site, arguments = self._pass, OpSite(0, op), (args, [*kwargs.values()])
         assert current
-        call = self._aside(current, self._examine, site, [*flattened(arguments)])
+        call = self._aside(self._examine, site, [*flattened(arguments)])
         if current.outer:
             result = current.outer(op, function, args, kwargs)
         else:
             result = function(*args, **kwargs)
         if call:
-            self._aside(current, self._note_op, current, call, result)
+            self._aside(self._note_op, current, call, result)
         return result
 
-    def _on_compile(self, current: _OpPass, call: CompiledCall) -> None:
-        self._aside(current, self._functions.note, 0, call)
+    def _on_compile(self, call: CompiledCall) -> None:
+        """A function that the expression has built may be called after it."""
+        if not self.finished:
+            self._aside(self._functions.note, 0, call)
 
-    def _aside(self, current: _OpPass, action: Callable[..., Any], *arguments: Any) -> Any:
+    def _aside(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Neither its time nor its failure is the program's."""
         began = time()
         try:
             return action(*arguments)
         except Exception as error:
-            current.failure = error
+            self._failure = error
             return None
         finally:
             self.meter.thread.overhead += time() - began
@@ -169,6 +171,5 @@ class OpWatcher(StepWatcher):
                 has_new_numbers=ended.has_new_numbers,
                 host_ops=host_ops,
                 is_backward=is_backward,
-                is_rebuilt=change is not None and change.kind == REBUILT,
             )
         )

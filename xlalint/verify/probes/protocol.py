@@ -75,7 +75,9 @@ class Target:
 @dataclass
 class ProfilePlan:
     own_code: list[str]  # the files and folders of the user's code, without links
-    other_runtimes: dict[str, str] = field(default_factory=dict)  # the package of each, by name
+    runtimes: dict[str, str] = field(
+        default_factory=dict
+    )  # the package of each, to note its import
 
 
 @dataclass
@@ -138,10 +140,10 @@ class ImportFailed(JournalRecord):
 
 
 @dataclass
-class OtherRuntime(JournalRecord):
-    """The program has imported one that is not being profiled."""
+class Imported(JournalRecord):
+    """A profiled program has imported a runtime."""
 
-    name: str
+    runtime: str
 
 
 @dataclass
@@ -278,7 +280,8 @@ class TimerSample(Sample):
     results: int  # evaluations of the work that made tensors on the device
     never_run: int  # those whose result died before any launch
     per_call: bool  # one of the calls that `timeit` adds up
-    is_traced: bool = False  # it stopped in a function that was being traced
+    is_traced: bool = False  # a clock was read in a function that was being traced
+    spared: int = 0  # the tensors that were pending at the start, if it ran none of them
 
     @property
     def uses_device(self) -> bool:
@@ -303,7 +306,6 @@ class OpSample(Sample):
     has_new_numbers: bool  # which may be inputs of the graph
     host_ops: list[str]  # that the runtime ran there
     is_backward: bool  # the sample is of one of its ops in the backward pass
-    is_rebuilt: bool = False  # the change is that its function was built anew
 
     @property
     def uses_device(self) -> bool:

@@ -28,8 +28,8 @@ from .protocol import (
     REAPER_VARIABLE,
     RUNTIMES,
     Ended,
+    Imported,
     ImportFailed,
-    OtherRuntime,
     Plan,
     ProfilePlan,
     Started,
@@ -59,7 +59,7 @@ def install() -> None:
     sys.meta_path.insert(0, hooks)
     hooks.after(runtime.PACKAGE, attach, on_error=note_failure)
     hooks.after(runtime.PACKAGE, lambda _: monitor.start())
-    for name, package in (plan.profile.other_runtimes if plan.profile else {}).items():
+    for name, package in (plan.profile.runtimes if plan.profile else {}).items():
         hooks.after(package, functools.partial(_note_import, journal, name))
     divert_urls(plan.diverted, runtime.CHECKPOINT_URLS, hooks)
     if plan.has_overlay:
@@ -114,7 +114,7 @@ def _install_profiler(
 
 
 def _note_import(journal: Journal, runtime: str, _: object) -> None:
-    journal.write(OtherRuntime(runtime))
+    journal.write(Imported(runtime))
 
 
 def _note_start_and_end(journal: Journal) -> None:

@@ -93,8 +93,9 @@ class GrowthWatcher(StepWatcher):
             self.as_program(self.device.launch_and_wait)
 
     def measure_graph(self, step: dict[str, Any]) -> tuple[int, int]:
-        if (piled_up := self.device.piled_up()) is None:
+        if self.device.on_demand is None:
             return self.device.pending(), self.device.largest_graph(step["began"])
+        piled_up = self.device.on_demand.piled_up()
         # Where a launch takes only some work, one that keeps the rest from growing is a barrier.
         step["barriers"] += bool(step["launched"] and piled_up <= self._piled_up)
         self._piled_up = piled_up

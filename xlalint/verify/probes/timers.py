@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,7 @@ from .watcher import Watcher
 _STARTS = ("start", TIMER)
 _STOPS = ("stop", TIMER)
 _GUARDS = {"start": START_GUARD, "stop": STOP_GUARD}
+_MAX_ALIASES = 256
 
 
 @dataclass
@@ -32,6 +34,8 @@ class _TimedRegion:
     pending: int
     busy: bool
     per_call: bool
+    is_traced: bool
+    count_earlier_run: Callable[[], int] | None
     work_seen: bool = False
     work_began: Totals | None = None
     launched_before_work: int | None = None  # as of the last work that made tensors
@@ -40,6 +44,8 @@ class _TimedRegion:
     kept: object = None
     results: int = 0
     never_run: int = 0
+    # Where a launch runs only what is asked for: each result, and an alias that outlives it.
+    aliases: list[tuple[weakref.ref[Any], Any]] = field(default_factory=list)
 
 
 class TimerWatcher(Watcher):
@@ -147,7 +153,9 @@ class TimerWatcher(Watcher):
             self.as_program(device.launch_and_wait)
         busy = meter.in_flight() > 0 or meter.unawaited()
         pending = device.pending()
-        self._region = _TimedRegion(meter.read(), pending, busy, per_call)
+        earlier = device.on_demand.follow_pending(False) if device.on_demand and pending else None
+        is_traced = device.is_tracing()
+        self._region = _TimedRegion(meter.read(), pending, busy, per_call, is_traced, earlier)
         self._started, self._stop_armed = True, False
 
     def _arm_stop(self) -> None:
@@ -187,7 +195,13 @@ class TimerWatcher(Watcher):
         region.results += bool(tensors)
         region.launched_before_work, region.barriers_after_work = began.launched, now.barriers
         region.result = [weakref.ref(tensor) for tensor in tensors]
-        if tensors and self.device.any_pending(tensors):
+        if not tensors or not self.device.any_pending(tensors):
+            return
+        if self.device.on_demand:
+            if len(region.aliases) >= _MAX_ALIASES:
+                self._count_never_run(region)
+            region.aliases.append((region.result[0], self.meter.tensors.detached_copy(tensors[0])))
+        else:
             weakref.finalize(tensors[0], self._note_death, weakref.ref(region), now).atexit = False
 
     def _note_death(self, reference: weakref.ref[_TimedRegion], born: Totals) -> None:
@@ -195,8 +209,15 @@ class TimerWatcher(Watcher):
         if region and self.meter.thread.barriers == born.barriers:
             region.never_run += self.device.launched() == born.launched
 
+    def _count_never_run(self, region: _TimedRegion) -> None:
+        aliases, region.aliases = region.aliases, []
+        freed = (alias for result, alias in aliases if result() is None)
+        region.never_run += sum(self.device.any_pending([alias]) for alias in freed)
+
     def _is_unlaunched(self, region: _TimedRegion, stop: Totals, pending: int) -> bool:
         if region.launched_before_work == stop.launched:
+            return True
+        if region.aliases and self.device.any_pending([region.aliases[-1][1]]):
             return True
         if stop.traced == max(region.start.traced, self.meter.thread.traced_at_barrier):
             return False
@@ -225,6 +246,9 @@ class TimerWatcher(Watcher):
         unawaited = last_launch > region.start.time and meter.unawaited()
         waited = max(meter.thread.last_wait, device.last_transfer()) > region.start.time
         unlaunched = self._is_unlaunched(region, stop, device.pending())
+        self._count_never_run(region)
+        earlier = region.count_earlier_run
+        spared = region.pending if earlier and launched_here and not earlier() else 0
         correction = 0.0
         if self._corrects_stop and self.target.correction != AT_GUARDS:
             correction = self.as_program(device.launch_and_wait)
@@ -236,7 +260,7 @@ class TimerWatcher(Watcher):
             TimerSample(
                 **self.between(region.start, stop),
                 correction_seconds=correction,
-                pending_at_start=region.pending,
+                pending_at_start=region.pending - spared,
                 busy_at_start=region.busy,
                 waited=waited,
                 unlaunched=unlaunched,
@@ -246,6 +270,7 @@ class TimerWatcher(Watcher):
                 results=region.results,
                 never_run=region.never_run,
                 per_call=region.per_call,
-                is_traced=device.is_tracing(),
+                is_traced=region.is_traced or device.is_tracing(),
+                spared=spared,
             )
         )

@@ -50,6 +50,9 @@ def describe_machine(findings: Sequence[Finding]) -> str:
     """The device and the versions, which every report names."""
     versions: dict[str, str] = {}
     devices = set()
+    findings = [each for each in findings if each.verification and each.verification.device]
+    if not findings:
+        return "no device"
     for finding in findings:
         assert finding.verification
         versions |= finding.verification.versions
@@ -69,7 +72,8 @@ def cpu_caveats(findings: Iterable[Finding]) -> list[str]:
 def _runtime_on_cpu(finding: Finding) -> Installation | None:
     assert finding.verification
     runtime = installation_of(finding._runtime)
-    return runtime if finding.verification.device == runtime.CPU_DEVICE else None
+    is_on_cpu = runtime.CPU_DEVICE and finding.verification.device == runtime.CPU_DEVICE
+    return runtime if is_on_cpu else None
 
 
 def describe_runs(verifications: Iterable[Verification]) -> list[str]:
@@ -103,8 +107,10 @@ def render(findings: Sequence[Finding], colour: bool) -> str:
         return ""
     paint = Painter(colour)
     rows = aligned([HEADINGS, *map(cells, verified)], _RIGHT_ALIGNED)
+    has_run = any(verification.device for verification in verifications)
+    title = f"Verified on {describe_machine(verified)}" if has_run else "Nothing was verified"
     lines = [
-        paint(f"Verified on {describe_machine(verified)}: {tally(verifications)}", BOLD),
+        paint(f"{title}: {tally(verifications)}", BOLD),
         *map(printable, describe_runs(verifications)),
         *(paint(printable(line), BOLD) for line in compile_warning(verified)),
         "",

@@ -34,6 +34,7 @@ class Job:
     environment: RuntimeEnvironment
     cases: list[Case] = field(default_factory=list)
     counts_collectives: bool = False  # each rank is run alone, and nothing is corrected
+    is_mistaken: Callable[[Recording], bool] = lambda _: False  # the run is given up
 
 
 class Runner:
@@ -72,9 +73,9 @@ class Runner:
         self, job: Job, plan: ProfilePlan, measure: Callable[[Recording, int], SamplingStatus]
     ) -> Recording:
         """One run, as written. Its records are those of the target 0."""
-        limit = self._time_limit
-        self._slots = make_timetable(limit, as_written=1, corrected=0)
-        policy = StopPolicy([0], measure, self._scratch.stop_sampling, limit)
+        limit = self._time_limit - self._elapsed
+        self._slots = make_timetable(self._time_limit, as_written=1, corrected=0)
+        policy = StopPolicy([0], measure, self._scratch.stop_sampling, self._time_limit)
         recording = self._replay(job, "under the profiler", plan, policy, limit, limit)
         _check_started(recording, job.environment)
         return recording
@@ -159,7 +160,8 @@ class Runner:
             if self.interrupted.is_set():
                 return Ending.INTERRUPTED
             linger = slot.gap if is_on_pod else 0.0
-            if recording.import_failure or policy.is_over(recording, seconds, linger):
+            is_futile = recording.import_failure or job.is_mistaken(recording)
+            if is_futile or policy.is_over(recording, seconds, linger):
                 return Ending.SAMPLED
             if is_on_pod:
                 return Ending.TIME_LIMIT if self._elapsed > slot.end else None

@@ -134,6 +134,8 @@ def _correct_unseen(target: Target) -> Correction:
 
 
 def _correct(case: Case, target: Target, passes: Passes) -> Correction:
+    if case.probe is Probe.CLOCK_IN_TRACE:
+        return None
     if target.watch.subject == TIMER:
         return _correct_timer(case, target, passes)
     if len(passes.steps) < _MIN_STEPS or target.watch.subject == OP:

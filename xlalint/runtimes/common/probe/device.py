@@ -13,11 +13,12 @@ from .timeline import Timeline
 _MAX_UNREPORTED = 100_000
 
 
-class CompiledCall(NamedTuple):
-    """`xlalint.verify.probes.interface` describes it."""
+class FunctionCompile(NamedTuple):
+    """A `CompiledCall`, which `xlalint.verify.probes.interface` describes."""
 
     source: str
     function: object
+    built_at: object
     is_op: bool
     inputs: Sequence[tuple[int, ...]]
     outputs: Sequence[tuple[int, ...]]
@@ -28,6 +29,7 @@ class HookedDevice:
     """As it stands, for a runtime that launches each op at once and so has nothing pending."""
 
     finish_lag = 0.0
+    on_demand: Any = None
 
     def __init__(self) -> None:
         self.listener: Any = None
@@ -91,9 +93,6 @@ class HookedDevice:
     def any_pending(self, tensors: list[Any]) -> bool:
         return False
 
-    def piled_up(self) -> int | None:
-        return None
-
     def largest_graph(self, since: float) -> int:
         return 0
 
@@ -115,14 +114,14 @@ class HookedDevice:
         self._compile_seconds += ended - began
         self._compilations.append((began, ended))
 
-    def report_launch(self, call: Callable[[], Any], op: str, is_heavy: bool) -> Any:
-        if self.program:
-            self.program.name_launch(op, is_heavy)
-        return self.listener.on_launch(call)
+    def report_build(self) -> object:
+        return self.compile_listener.on_build() if self.compile_listener else None
 
-    def report_call(self, call: Callable[[], Any]) -> Any:
-        """Of one of the program's compiled functions."""
-        return self.program.on_call(call) if self.program else self.listener.on_launch(call)
+    def report_work(self, call: Callable[[], Any], op: str, kind: str) -> Any:
+        """With no `op`, the call is of one of the program's compiled functions."""
+        if self.program:
+            return self.program.on_work(call, op, kind)
+        return self.listener.on_launch(call)
 
     def report_read(self, call: Callable[[], Any], kind: str, tensor: object) -> Any:
         return self.program.on_read("", kind, tensor, call) if self.program else call()
@@ -131,7 +130,10 @@ class HookedDevice:
         if self.program:
             self.program.on_update()
 
-    def note_awaited(self) -> None:
-        """The host has waited for all that was launched."""
+    def note_awaited(self, is_all: bool = True) -> None:
+        """The host has waited for all that was launched, or else for all but a few light ops."""
         self.timeline.unfinished()
-        self._last_transfer = time()
+        if is_all:
+            self._last_transfer = time()
+        if self.program:
+            self.program.note_awaited()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 from collections.abc import Callable
 from typing import Any
@@ -53,11 +54,11 @@ def before_buffer(kind: type, hook: Callable[[Any], object]) -> None:
     _check(slot.value == address)
 
     def get_buffer(array: Any, view: int, flags: int) -> int:
-        try:
+        # A callback cannot raise. After a failure NumPy tries `__array__`, which can.
+        with contextlib.suppress(Exception):
             hook(array)
             return int(original(array, view, flags))
-        except Exception:  # a callback cannot raise. NumPy then tries `__array__`, which can
-            return -1
+        return -1
 
     _callbacks.append(callback := _GetBuffer(get_buffer))
     slot.value = ctypes.cast(callback, ctypes.c_void_p).value

@@ -19,22 +19,25 @@ from ...common.probe.device import HookedDevice
 from ...common.probe.slots import around_method
 from ...torch.probe import kinds
 from ...torch.probe.mode import OpMode
-from .stream import Accelerator
+from .stream import TorchAccelerator
 from .tensors import DEVICE_TYPES, is_on_device
 
 _COPIES = frozenset({"to", "cuda", "copy_", "tensor", "as_tensor", "type_as"})
 _NO_KERNEL = frozenset({"detach", "view", "view_as", "squeeze", "unsqueeze", "transpose", "t"})
 _RUN_OF_OPS = "ops"
+_WEIGHTS = {"light": 1, "pick": 1, "heavy": 2}
 
 
 class CudaDeviceProbe(HookedDevice):
     def __init__(self) -> None:
         super().__init__()
         self._torch: Any = None
-        self._accelerator: Accelerator | None = None
+        self._accelerator: TorchAccelerator | None = None
         self._lock = threading.RLock()
         self._open_since: float | None = None  # the launch that ops are being added to
+        self._open_weight = 0
         self._is_opening = False
+        self._used: set[object] = set()
         self._compile_began = 0.0
 
     def attach(self, torch: Any, listener: Any) -> None:
@@ -96,16 +99,20 @@ class CudaDeviceProbe(HookedDevice):
         if self._accelerator and not self.timeline.is_paused:
             self._accelerator.synchronize()
 
-    def _open(self, since: float) -> None:
-        if self._open_since is not None or self._is_opening or self.timeline.is_paused:
+    def _open(self, since: float, kind: str = "heavy") -> None:
+        """An op that is heavier than those before it begins a launch of its own."""
+        weight = _WEIGHTS.get(kind, 0)
+        is_covered = self._open_since is not None and weight <= self._open_weight
+        if is_covered or self._is_opening or self.timeline.is_paused:
             return
 
         def launch() -> None:
-            self._open_since = since
+            self._open_since, self._open_weight = since, weight
 
+        self._close()
         self._is_opening = True
         try:
-            self.report_launch(launch, _RUN_OF_OPS, is_heavy=False)
+            self.report_work(launch, _RUN_OF_OPS, kind)
         finally:
             self._is_opening = False
 
@@ -140,8 +147,12 @@ class CudaDeviceProbe(HookedDevice):
             return result
         tensor: Any = made if is_to_device else first
         if self._accelerator is None:
-            self._accelerator = Accelerator(self._torch, tensor.device)
-            # The first use of a device loads its kernels, which a timer pays for as for a compile.
+            self._accelerator = TorchAccelerator(self._torch, tensor.device)
+        kind = kinds.OP_KINDS.get(name, "light")
+        # The first op of each sort loads kernels or a library, which a timer pays for as a compile.
+        sort = "conv" if name.startswith("conv") else _WEIGHTS.get(kind, 0)
+        if sort not in self._used:
+            self._used.add(sort)
             self._count_compile_since(began)
             began = time()
         if name in _COPIES and made is first and name != "copy_":
@@ -149,7 +160,7 @@ class CudaDeviceProbe(HookedDevice):
         if _has_waited(name, args, kwargs, crosses=is_from_device != is_to_device):
             self._wait(lambda: None, "copy", tensor)
         else:
-            self._open(began)
+            self._open(began, kind)
         return result
 
     def _wait(self, call: Callable[[], Any], kind: str, tensor: object) -> Any:
@@ -251,7 +262,7 @@ class CudaDeviceProbe(HookedDevice):
 
     def _count_compile_since(self, began: float) -> None:
         count = functools.partial(self.count_compile, began, time())
-        self.report_launch(count, _RUN_OF_OPS, is_heavy=False)
+        self.listener.on_launch(count)
 
     def _after_optimizer(self, *_: object) -> None:
         if self.running and not self._torch.compiler.is_compiling():

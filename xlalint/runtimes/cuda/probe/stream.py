@@ -9,7 +9,7 @@ from typing import Any
 _CANNOT_SAY = (AttributeError, NotImplementedError, RuntimeError, TypeError)
 
 
-class Accelerator:
+class TorchAccelerator:
     def __init__(self, torch: Any, device: Any) -> None:
         self._torch, self._device = torch, device
         self._module = getattr(torch, device.type, None)

@@ -30,7 +30,7 @@ _MAX_RECENT = 64
 _BLOCKED_SECONDS = 0.0002
 
 
-class _Thread(threading.local):
+class _JaxThread(threading.local):
     since = 0.0  # in a hooked call, when it began or last finished a compile
     has_compiled = is_cached = has_updated = is_waiting = False
 
@@ -41,9 +41,10 @@ class JaxDeviceProbe(HookedDevice):
         self._jax: Any = None
         self._core: Any = None
         self._device: Any = None
-        self._thread = _Thread()
+        self._thread = _JaxThread()
         # The results of each launch since the last heavy one, if nothing has waited for them.
         self._recent: deque[list[weakref.ref[Any]]] = deque(maxlen=_MAX_RECENT)
+        self._heavy: list[weakref.ref[Any]] = []
         self._training_steps: set[str] = set()
 
     def attach(self, jax: Any, listener: Any) -> None:
@@ -54,10 +55,14 @@ class JaxDeviceProbe(HookedDevice):
             self.is_tracing()
             array = sys.modules["jax._src.array"].ArrayImpl
             around_calls(type(jax.jit(lambda: None)), self._on_call)
+            if pmapped := getattr(getattr(jax._src.lib, "pmap_lib", None), "PmapFunction", None):
+                around_calls(pmapped, self._on_call)  # a newer `pmap` is made of `jit`
+            around_method(sys.modules["jax._src.pjit"], "make_jit", self._on_build)
             around_method(jax.stages.Compiled, "__call__", self._on_call)
             around_method(jax.stages.Lowered, "compile", self._on_compile_only)
             around_method(array, "block_until_ready", functools.partial(self._on_wait, "wait"))
             around_method(array, "_value", functools.partial(self._on_wait, "copy"))
+            around_method(array, "__dlpack__", functools.partial(self._on_wait, "copy"))
             around_method(jax, "block_until_ready", functools.partial(self._on_wait, "wait"))
             before_buffer(array, functools.partial(self._on_wait, "copy", array.block_until_ready))
             jax.monitoring.register_event_duration_secs_listener(self._on_duration)
@@ -96,12 +101,17 @@ class JaxDeviceProbe(HookedDevice):
         latest = self._recent[-1] if self._recent else ()
         return [result for reference in latest if (result := reference()) is not None]
 
+    def _on_build(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        jitted = original(*args, **kwargs)
+        setattr(jitted, functions.BUILT_AT, self.report_build())
+        return jitted
+
     def _on_call(self, original: Any, jitted: Any, /, *args: Any, **kwargs: Any) -> Any:
         # Under a transformation it launches nothing itself, though it may lead to calls that do.
         if self.listener is None or self._thread.since or not self._is_eager():
             return original(jitted, *args, **kwargs)
-        name, is_op = functions.name_of(jitted), functions.is_op(jitted)
-        is_heavy = not is_op or functions.is_heavy(name)
+        op = functions.name_of(jitted) if functions.is_op(jitted) else ""
+        kind = functions.kind_of(op) if op else "heavy"
 
         def launch() -> Any:
             thread, timeline = self._thread, self.timeline
@@ -109,27 +119,26 @@ class JaxDeviceProbe(HookedDevice):
             timeline.is_launching = True
             try:
                 result = original(jitted, *args, **kwargs)
+                if thread.has_updated:
+                    self._training_steps.add(functions.source_of(jitted))
+                if self._training_steps and functions.source_of(jitted) in self._training_steps:
+                    self.report_update()
                 results = arrays_in(result)
-                self._note_launch(thread.since, results, is_heavy)
+                self._note_launch(thread.since, results, kind == "heavy")
             finally:
                 thread.since, timeline.is_launching = 0.0, False
                 self.end_compile()
-            if thread.has_updated:
-                self._training_steps.add(functions.source_of(jitted))
             if thread.has_compiled and self.compile_listener:
                 self.compile_listener.on_compile(functions.describe(jitted, args, kwargs, results))
             return result
 
-        if is_op:
-            return self.report_launch(launch, name, is_heavy)
-        if self._training_steps and functions.source_of(jitted) in self._training_steps:
-            self.report_update()
-        return self.report_call(launch)
+        return self.report_work(launch, op, kind)
 
     def _note_launch(self, queued: float, results: list[Any], is_heavy: bool) -> None:
         if is_heavy:
             self._recent.clear()
         self._recent.append([*map(weakref.ref, results)])
+        self._heavy = self._recent[-1] if is_heavy else self._heavy
         if not results:
             self.timeline.add(queued, lambda: None)
             return
@@ -157,8 +166,10 @@ class JaxDeviceProbe(HookedDevice):
         self._thread.is_cached |= event == _CACHE_HIT
 
     def _on_update(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not self._thread.has_updated or not self._thread.since:
+        """In a jitted function it runs once, so each later call of that function stands for it."""
+        if self._thread.since:
             self._thread.has_updated = True
+        elif self._is_eager():
             self.report_update()
         return original(*args, **kwargs)
 
@@ -170,8 +181,11 @@ class JaxDeviceProbe(HookedDevice):
         if not arrays:
             return original(*args, **kwargs)
         wanted = set(map(id, arrays))
-        has_it = [any(id(result()) in wanted for result in launch) for launch in self._recent]
-        is_of_latest = bool(has_it) and has_it[-1]
+
+        def is_among(results: list[weakref.ref[Any]]) -> bool:
+            return any(id(result()) in wanted for result in results)
+
+        is_of_latest = bool(self._recent) and is_among(self._recent[-1])
 
         def wait() -> Any:
             was_running, began = self.timeline.unfinished(), time()
@@ -180,12 +194,16 @@ class JaxDeviceProbe(HookedDevice):
                 result = original(*args, **kwargs)
             finally:
                 thread.is_waiting = False
-            # That all has finished is not enough: on the CPU, a small call has always finished.
-            has_blocked = was_running and time() - began > _BLOCKED_SECONDS
-            is_idle = not self.timeline.unfinished()
-            if is_of_latest or (is_idle and (has_blocked or any(has_it))):
+            if is_of_latest:
                 self._recent.clear()
                 self.note_awaited()
+            elif self._recent and is_among(self._heavy):
+                self.note_awaited(is_all=False)
+            # That all has finished is not enough: on the CPU, a small call has always finished.
+            elif not self.timeline.unfinished():
+                has_blocked = was_running and time() - began > _BLOCKED_SECONDS
+                if has_blocked or any(map(is_among, [*self._recent])):
+                    self.note_awaited(is_all=False)
             return result
 
         if kind == "wait" and is_of_latest:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...common.probe.device import CompiledCall
+from ...common.probe.device import FunctionCompile
 
-_HEAVY = re.compile(r"matmul|dot|einsum|conv_|convolve|attention|scan|while|fft|solve|svd|inv$")
+BUILT_AT = "_xlalint_built_at"  # an attribute that each jitted function is given
+
+_OP_KINDS = (
+    ("heavy", re.compile(r"matmul|dot|einsum|conv_|convolve|attention|scan|while|fft|solve|svd")),
+    ("view", re.compile(r"convert_element_type|reshape|squeeze|slice|unstack|copy|stage|^_?take")),
+    ("factory", re.compile(r"broadcast_in_dim|iota|threefry|random_|_normal|_uniform|_randint")),
+)
 _TAKES_FUNCTIONS = ("scan", "while", "cond")
 
 
@@ -24,8 +31,9 @@ def is_op(jitted: Any) -> bool:
     return (getattr(jitted, "__module__", None) or "").partition(".")[0] in ("jax", "jaxlib")
 
 
-def is_heavy(op: str) -> bool:
-    return bool(_HEAVY.search(op))
+@functools.cache
+def kind_of(op: str) -> str:
+    return next((kind for kind, pattern in _OP_KINDS if pattern.search(op)), "light")
 
 
 def source_of(jitted: Any) -> str:
@@ -35,7 +43,7 @@ def source_of(jitted: Any) -> str:
 
 def describe(
     jitted: Any, args: Sequence[Any], kwargs: Mapping[str, Any], results: Sequence[Any]
-) -> CompiledCall:
+) -> FunctionCompile:
     info, function = getattr(jitted, "_jit_info", None), getattr(jitted, "_fun", None)
     numbers = {at % max(len(args), 1) for at in getattr(info, "static_argnums", ())}
     names = getattr(info, "static_argnames", ())
@@ -57,4 +65,5 @@ def describe(
         function = None
     inputs = [tuple(getattr(leaf, "shape", ())) for leaf in leaves]
     outputs = [result.shape for result in results]
-    return CompiledCall(source, function, is_op(jitted), inputs, outputs, constants)
+    built_at = getattr(jitted, BUILT_AT, None)
+    return FunctionCompile(source, function, built_at, is_op(jitted), inputs, outputs, constants)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import resource
 import weakref
 from collections.abc import Callable
@@ -12,10 +13,11 @@ from typing import Any
 from ...common.probe.device import HookedDevice
 from ...common.probe.slots import around_method, before_buffer
 from . import kinds
-from .graph import Drawing, PendingGraph
+from .graph import GraphDrawing, PendingGraph
 from .tensors import arrays_in
-from .tracing import HookedFunction, Tracing
+from .tracing import HookedFunction, MlxTracing
 
+_ON_CPU_VARIABLE = "XLALINT_MLX_ON_CPU"  # MLX has none of its own
 _BLOCKED_SECONDS = 0.0002
 _MAX_UNAWAITED = 256
 
@@ -25,7 +27,8 @@ class MlxDeviceProbe(HookedDevice):
         super().__init__()
         self._mx: Any = None
         self._graph = PendingGraph(lambda *args, **kwargs: self._mx.export_to_dot(*args, **kwargs))
-        self._tracing = Tracing(self, self._graph)
+        self.on_demand = self._graph
+        self._tracing = MlxTracing(self, self._graph)
         self._launches = 0
         self._unawaited: list[float] = []  # when each call of `async_eval` began
         self._latest: list[weakref.ref[Any]] = []  # the arrays of the last of those
@@ -35,6 +38,8 @@ class MlxDeviceProbe(HookedDevice):
         """Raises RuntimeError if this MLX lacks something that the probes need."""
         try:
             self._mx, self._eval, self._synchronize = mx, mx.eval, mx.synchronize
+            if os.environ.get(_ON_CPU_VARIABLE):
+                mx.set_default_device(mx.cpu)
             if not self._graph.draw([mx.array(0) + 1]).pending:
                 raise TypeError("it does not show which arrays are pending")
             for name, hook in (
@@ -81,9 +86,6 @@ class MlxDeviceProbe(HookedDevice):
     def any_pending(self, tensors: list[Any]) -> bool:
         return bool(self._graph.draw(tensors).pending)
 
-    def piled_up(self) -> int | None:
-        return self._graph.survey().nodes
-
     def launch(self) -> None:
         self.launch_tensors(self._graph.survey().pending)
 
@@ -113,9 +115,11 @@ class MlxDeviceProbe(HookedDevice):
             self._settle(has_blocked=True)
             return result
 
-        if read or not self.program:
-            return self.report_read(run, read, arrays[0])
-        return self.program.on_run(run)
+        return self.report_read(run, read, arrays[0]) if read else self._report_run(run)
+
+    def _report_run(self, run: Callable[[], Any]) -> Any:
+        """The verifier takes a launch for one that has returned at once."""
+        return self.listener.on_launch(run) if self.program else run()
 
     def _on_async_eval(self, original: Any, /, *args: Any) -> Any:
         arrays = arrays_in(args)
@@ -148,7 +152,7 @@ class MlxDeviceProbe(HookedDevice):
         return result
 
     def _launch(
-        self, call: Callable[[], Any], arrays: list[Any], drawing: Drawing
+        self, call: Callable[[], Any], arrays: list[Any], drawing: GraphDrawing
     ) -> tuple[Any, float]:
         """Returns the call's result, and when the device got the work."""
         if self.program:

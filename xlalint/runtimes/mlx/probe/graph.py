@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import re
 import threading
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 
 _SINK = re.compile(r'rank=sink; "a(\d+)"')
 _NODE = "shape=rectangle"
+_VIEW = re.compile(r'label ="(Reshape|Slice|Transpose|Broadcast|Squeeze|ExpandDims|Flatten)"')
 _KERNEL = re.compile(r'label ="(Compiled\w+)"')
 # The drawing recurses through the graph, and a deep one would overflow an ordinary stack.
 _SHALLOW_OPS = 2000
 _LARGE_STACK = 1 << 30
 
 
-class Drawing(NamedTuple):
+class GraphDrawing(NamedTuple):
     pending: list[Any]
     text: str
 
@@ -53,7 +55,21 @@ class PendingGraph:
         if self._ops_since > max(_SHALLOW_OPS, self._nodes):
             self.survey()
 
-    def survey(self) -> Drawing:
+    def piled_up(self) -> int:
+        return self.survey().nodes
+
+    def follow_pending(self, skips_trifles: bool) -> Callable[[], int]:
+        pending = self.survey().pending
+        aliases = [copy.copy(array) for array in pending if array.size > 1 or not skips_trifles]
+
+        def count() -> int:
+            drawing = self.draw(aliases)
+            return drawing.nodes - len(_VIEW.findall(drawing.text)) * skips_trifles
+
+        before = count()
+        return lambda: before - count()
+
+    def survey(self) -> GraphDrawing:
         references = self._arrays.valuerefs()
         arrays = [array for reference in references if (array := reference()) is not None]
         drawing = self.draw(arrays)
@@ -62,16 +78,16 @@ class PendingGraph:
         self._nodes, self._ops_since = drawing.nodes, 0
         return drawing
 
-    def draw(self, arrays: Sequence[Any]) -> Drawing:
+    def draw(self, arrays: Sequence[Any]) -> GraphDrawing:
         if not arrays:
-            return Drawing([], "")
+            return GraphDrawing([], "")
         file, named = io.StringIO(), {f"a{at}": array for at, array in enumerate(arrays)}
         if self._nodes + self._ops_since <= _SHALLOW_OPS:
             self._export(file, **named)
         else:
             _on_large_stack(lambda: self._export(file, **named))
         text = file.getvalue()
-        return Drawing([arrays[int(at)] for at in _SINK.findall(text)], text)
+        return GraphDrawing([arrays[int(at)] for at in _SINK.findall(text)], text)
 
 
 def _on_large_stack(action: Callable[[], None]) -> None:

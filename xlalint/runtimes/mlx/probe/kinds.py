@@ -14,7 +14,7 @@ ARRAY_PROPERTIES = ("T", "mT", "real", "imag")
 
 _NAMES = {
     "inert": """
-        __init__ __setstate__ __len__ __dlpack_device__ __array_namespace__ export_to_dot
+        __init__ __copy__ __setstate__ __len__ __dlpack_device__ __array_namespace__ export_to_dot
         result_type can_cast einsum_path get_array_buffer_size
     """,
     "heavy": """
@@ -28,7 +28,8 @@ _NAMES = {
     """,
     "view": """
         reshape flatten unflatten squeeze expand_dims transpose swapaxes moveaxis T mT view
-        broadcast_to split stop_gradient __getitem__ __iter__ __copy__ __deepcopy__
+        broadcast_to split stop_gradient __getitem__ __iter__ __deepcopy__
     """,
+    "pick": "argmax categorical",
 }
 OP_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}

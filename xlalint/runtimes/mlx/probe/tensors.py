@@ -43,4 +43,5 @@ def layout(tensor: Any) -> object:
 
 
 def detached_copy(tensor: Any) -> Any:
+    """It is pending for just as long as the original is."""
     return copy.copy(tensor)

@@ -6,17 +6,18 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from time import time
 from typing import Any
 
-from ...common.probe.device import CompiledCall, HookedDevice
+from ...common.probe.device import FunctionCompile, HookedDevice
 from ...common.probe.slots import around_method
 from . import kinds
 from .graph import PendingGraph
 from .tensors import arrays_in, is_on_device, leaves_of
 
 
-class _Thread(threading.local):
+class _MlxThread(threading.local):
     transforms = 0  # that it is inside
     placeholders = 0  # those of them whose arrays cannot be evaluated
     compiles = 0
@@ -38,10 +39,10 @@ class HookedFunction:
         return self
 
 
-class Tracing:
+class MlxTracing:
     def __init__(self, device: HookedDevice, graph: PendingGraph) -> None:
         self._device, self._graph = device, graph
-        self.thread = _Thread()
+        self.thread = _MlxThread()
         self.ops = 0
         # MLX keeps its traces by the identity of the function, so each has just one stand-in.
         self._stand_ins: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -133,7 +134,7 @@ class Tracing:
         state = named.get("outputs", options[1] if options[1:] else None)
         # MLX's own activations are compiled too, and are ops to their user.
         is_op = str(getattr(fun, "__module__", "")).startswith("mlx.nn.layers")
-        last = _LastTrace()
+        last = _LastTrace(None if is_op else self._device.report_build())
 
         def run(args: Sequence[Any], kwargs: Mapping[str, Any], is_counted: bool) -> Any:
             thread, device, began = self.thread, self._device, time()
@@ -154,7 +155,7 @@ class Tracing:
             device = self._device
             if is_op or self.thread.compiles or device.listener is None:
                 return run(args, kwargs, False)
-            result = device.report_call(lambda: run(args, kwargs, True))
+            result = device.report_work(lambda: run(args, kwargs, True), "", "heavy")
             if last.trains:
                 device.report_update()
             return result
@@ -162,11 +163,13 @@ class Tracing:
         return call
 
 
+@dataclass
 class _LastTrace:
     """Of one compiled function, which it lives as long as."""
 
-    ops = 1
-    trains = False
+    built_at: object
+    ops: int = 1
+    trains: bool = False
 
 
 def _like(function: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -174,8 +177,8 @@ def _like(function: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def _describe(
-    function: Any, identity: object, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any
-) -> CompiledCall:
+    function: Any, last: _LastTrace, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any
+) -> FunctionCompile:
     code = getattr(function, "__code__", None)
     names = code.co_varnames[: code.co_argcount] if code else ()
     names = names[hasattr(function, "__self__") :]
@@ -189,4 +192,4 @@ def _describe(
     ]
     source = f"{code.co_filename}:{code.co_firstlineno}" if code else type(function).__name__
     inputs, outputs = ([each.shape for each in arrays_in(it)] for it in ((args, kwargs), result))
-    return CompiledCall(source, identity, False, inputs, outputs, constants)
+    return FunctionCompile(source, last, last.built_at, False, inputs, outputs, constants)

@@ -43,6 +43,7 @@ class _CompileTime(NamedTuple):
 
 class XlaDeviceProbe:
     finish_lag = 0.005  # a read returns a moment before the metric says that its graph has finished
+    on_demand = None
 
     def __init__(self) -> None:
         self._listener: Any = None
@@ -189,9 +190,6 @@ class XlaDeviceProbe:
         """When a timed metric's latest samples began and ended."""
         data = self._xlac._xla_metric_data(metric) if self._xlac else None
         return [(end - took / 1e9, end) for end, took in data[2][-last:]] if data else []
-
-    def piled_up(self) -> int | None:
-        return None
 
     def largest_graph(self, since: float) -> int:
         data = self._xlac._xla_metric_data("TensorsGraphSize") if self._xlac else None

@@ -13,14 +13,17 @@ INDEXING = frozenset({"__getitem__", "__setitem__", "select", "narrow"})
 POWERS = frozenset({"pow", "pow_", "__pow__", "__ipow__"})
 
 # The first that matches "path:function" holds.
-FRAME_ROLES = tuple(
-    (role, re.compile(pattern))
-    for role, pattern in (
-        ("closure", r"/torch_xla/(core/xla_model.py:_run_step_closures|utils/closures.py:)"),
-        ("loader", r"/torch_xla/distributed/parallel_loader.py:"),
-        ("checkpoint", r"/torch_xla/(serialization.py|utils/serialization.py|testing/)"),
-        ("checkpoint", r"/torch_xla/core/xla_model.py:(save|rendezvous|mesh_reduce)$"),
-        ("plumbing", r"/torch_xla/(torch_xla.py|core/|_dynamo/|_internal/|debug/|_patched)"),
-        ("framework", r"-packages/torch_xla/"),
+FRAME_ROLES = (
+    tuple(
+        (role, re.compile(pattern))
+        for role, pattern in (
+            ("closure", r"/torch_xla/(core/xla_model.py:_run_step_closures|utils/closures.py:)"),
+            ("loader", r"/torch_xla/distributed/parallel_loader.py:"),
+            ("checkpoint", r"/torch_xla/(serialization.py|utils/serialization.py|testing/)"),
+            ("checkpoint", r"/torch_xla/core/xla_model.py:(save|rendezvous|mesh_reduce)$"),
+            ("plumbing", r"/torch_xla/(torch_xla.py|core/|_dynamo/|_internal/|debug/|_patched)"),
+            ("framework", r"-packages/torch_xla/"),
+        )
     )
-) + kinds.FRAME_ROLES
+    + kinds.FRAME_ROLES
+)

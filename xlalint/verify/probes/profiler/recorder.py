@@ -39,7 +39,6 @@ _MAX_READINGS = 1000  # of the clock, at one line
 _MAX_HOST_SHAPES = 20_000
 _OP_PATIENCE = 4
 _ALWAYS_SURVEYED = 16  # passes of a line. After those, only each power of two: it takes long
-_STEP_MARKS = (records.UPDATE, records.LAUNCH, records.READ)
 _READS = ("show", "scalar", "test", "copy")
 _WORK = ("light", "heavy", "pick")
 
@@ -70,7 +69,8 @@ class _Strand:
     has_unlaunched: bool = False
     awaits_work: bool = False
     waits_for_dispatch: bool = False
-    launched_op: str = ""
+    has_waited: bool = False
+    count_earlier_run: Callable[[], int] | None = None  # of what the last clock found pending
 
 
 class ProfileRecorder:
@@ -105,23 +105,25 @@ class ProfileRecorder:
     def on_launch(self, call: Callable[[], Any]) -> Any:
         return self._around(records.LAUNCH, call)
 
-    def on_call(self, call: Callable[[], Any]) -> Any:
-        self.name_launch("", is_heavy=True)
-        return self._around(records.CALL, call)
+    def on_work(self, call: Callable[[], Any], op: str, kind: OpKind) -> Any:
+        def counted() -> Any:
+            result, tally = call(), self._strand().tally
+            tally.computed += kind in _WORK
+            tally.heavy += kind == "heavy"
+            return result
 
-    def on_run(self, call: Callable[[], Any]) -> Any:
-        return self._around(records.LAUNCH, call, waits=True)
+        return self._around(records.LAUNCH if op else records.CALL, counted, launched_op=op)
 
-    def name_launch(self, op: str, is_heavy: bool) -> None:
+    def note_awaited(self) -> None:
         strand = self._strand()
-        if not strand.is_in_hook:
-            strand.launched_op = op
-            strand.tally.computed += 1
-            strand.tally.heavy += is_heavy
+        strand.has_waited = strand.is_in_hook
 
     def note_op(self, kind: OpKind, inputs: list[Any], results: list[Any]) -> None:
         if not self._off:
             self._guarded(self._note_traced, self._strand(), kind, inputs, results)
+
+    def on_build(self) -> int | None:
+        return None if self._off else self._guarded(self.stacks.here)
 
     def on_compile(self, call: CompiledCall) -> None:
         if not self._off:
@@ -286,14 +288,14 @@ class ProfileRecorder:
                 **vars(strand.tally),
                 graph_size=self._device.largest_graph(before.time) if compiles else 0,
                 waits_for_dispatch=strand.waits_for_dispatch,
-                launched_op=strand.launched_op,
+                waits=strand.has_waited,
                 piled_up=self._survey(kind, stack, launched),
                 **details,
             )
         )
         strand.has_unlaunched |= after.traced > strand.traced
         strand.traced, strand.tally, strand.waits_for_dispatch = after.traced, _Tally(), False
-        strand.launched_op = ""
+        strand.has_waited = False
         if kind not in (records.CLOCK, records.WORK, records.FEED, records.UPDATE):
             if (trips := self._ops.host_trips()) != self._trips:
                 self._ops.new_host_ops()
@@ -313,10 +315,11 @@ class ProfileRecorder:
         return stack
 
     def _survey(self, kind: str, stack: int, launched: int) -> int | None:
-        passes = self._passes[stack]
+        graph, passes = self._device.on_demand, self._passes[stack]
+        if graph is None or not (launched or kind in (records.UPDATE, records.FEED)):
+            return None
         is_due = passes < _ALWAYS_SURVEYED or not passes & (passes - 1)
-        is_mark = kind in _STEP_MARKS and (launched or kind == records.UPDATE)
-        return self._device.piled_up() if is_due and is_mark else None
+        return graph.piled_up() if is_due else None
 
     def _note_clock(self) -> int | None:
         strand, stack = self._strand(), self.stacks.here()
@@ -325,7 +328,16 @@ class ProfileRecorder:
         may_be_pending = strand.has_unlaunched or self._device.traced() > strand.traced
         reading = next(self._readings)
         pending, is_traced = may_be_pending and self._device.pending(), self._device.is_tracing()
-        self._mark(records.CLOCK, reading=reading, pending=pending, is_traced=is_traced)
+        earlier_run = strand.count_earlier_run() if strand.count_earlier_run else 0
+        graph = self._device.on_demand
+        strand.count_earlier_run = graph.follow_pending(True) if graph and pending else None
+        self._mark(
+            records.CLOCK,
+            reading=reading,
+            pending=pending,
+            is_traced=is_traced,
+            earlier_run=earlier_run,
+        )
         strand.unused.reading, strand.awaits_work = reading, self._attention.watches
         return reading
 

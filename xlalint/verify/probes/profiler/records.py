@@ -56,8 +56,10 @@ class Activity(Sample):
     waits_for_dispatch: bool = False
     reading: int = 0  # a clock's serial number
     is_traced: bool = False  # the clock was read in a function that was being traced
-    waits: bool = False  # the launch returned only when its work was done
+    # The rest are for a runtime with no barriers.
+    waits: bool = False  # it returned only when the work so far was done
     launched_op: str = ""  # the launch was of this op, outside any compiled function
+    earlier_run: int = 0  # at a clock, the ops that the last one found pending, and that have run
     piled_up: int | None = None  # the nodes that it left pending, if they were counted
 
 
