@@ -6,7 +6,7 @@ It stands on `xlalint.verify`, whose `probes/profiler/` is the part that runs in
 - `diagnose`: from those to what is wrong, by code
 - `findings`, `breakdown`: what is wrong as findings, and where the time goes as rows
 - `render`: the table and the HTML page
-- `program`, `runtimes`, `stopping`, `session`: what to run and watch, for how long, and the whole job
+- `program`, `runtimes`, `stopping`, `session`: what to run and watch, how long, and the whole job
 
 Only `--profile` imports it.
 """

@@ -74,18 +74,15 @@ def _shares(loop: StepLoop) -> dict[str, float]:
     seconds: dict[str, float] = dict.fromkeys((COMPILING, READING, ON_HOST, WAITING), 0.0)
     for moment in (moment for step in loop.steady for moment in step.moments):
         seconds[COMPILING] += moment.activity.compile_seconds
-        seconds[_share_of(moment)] += moment.stall
+        if moment.activity.how == "wait":
+            seconds[WAITING] += moment.stall
+        elif moment.launches or moment.kind != records.CALL:  # such a call only traces
+            seconds[_SHARES.get(moment.kind, WAITING)] += moment.stall
     host = sum(step.host_seconds for step in loop.steady)
     seconds[TRACING] = max(host - sum(seconds.values()), 0.0)
     # The host has run ahead, and would have to wait for this much.
     seconds[WAITING] += max(sum(step.seconds for step in loop.steady) - host, 0.0)
     return seconds
-
-
-def _share_of(moment: RankMoment) -> str:
-    if moment.kind == records.CALL and not moment.launches:
-        return TRACING
-    return WAITING if moment.activity.how == "wait" else _SHARES.get(moment.kind, WAITING)
 
 
 def _rows(moments: Iterable[RankMoment], report: RankReport) -> list[CostRow]:

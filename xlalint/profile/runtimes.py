@@ -99,13 +99,13 @@ class RuntimeChoice:
         notes, own = [], self.environment.installation
         for folder, other in self._loaded(recording).items():
             its = installation_of(folder)
+            if its.PACKAGE in own.PACKAGES and self.environment.runtime in recording.imported:
+                continue  # the runtime that was watched stands on it
             if isinstance(other, CannotVerify):
-                if not recording.device:
-                    notes.append(f"It imports {its.PACKAGE}, which was not watched: {other}.")
-            elif folder in self._named and its.PACKAGE not in own.PACKAGES:
-                notes.append(
-                    f"Only {own.TITLE} was watched. For {its.TITLE}, give --runtimes {folder}."
-                )
+                notes += [f"Only {own.TITLE} was watched: {other}."] * (not recording.device)
+            elif folder in self._named:
+                advice = f"For {its.TITLE}, give --runtimes {folder}"
+                notes.append(f"Only {own.TITLE} was watched. {advice}.")
         return notes
 
     def _other(self, recording: Recording) -> RuntimeEnvironment | None:

@@ -18,6 +18,7 @@ _MAX_WARM_UP = 3
 # The profiler examines a few steps after the last compile, which slows them.
 _EXAMINED_STEPS = 3
 _PLENTY = 12
+_OF_NETWORKS = ("__call__", "__init__", "setup")  # a loop of single ops there is over layers
 # What marks a step, the most telling first.
 _MARKS = {
     records.UPDATE: "optimizer steps",
@@ -142,11 +143,11 @@ def _once_a_pass(lines: Collection[list[RankMoment]]) -> Iterator[list[RankMomen
         if marks[0].activity.launched_op and marks[0].stack.loops:
             counts[marks[0].stack.loops[-1]][len(marks)] += 1
     for marks in lines:
-        loops = marks[0].stack.loops
-        if not marks[0].activity.launched_op or (
-            loops and len(marks) == counts[loops[-1]].most_common(1)[0][0]
-        ):
+        stack = marks[0].stack
+        if not marks[0].activity.launched_op:
             yield marks
+        elif stack.loops and stack.frames[len(stack.loops[-1].calls)].function not in _OF_NETWORKS:
+            yield from [marks] * (len(marks) == counts[stack.loops[-1]].most_common(1)[0][0])
 
 
 def _continued(trace: RankTrace, feeds: list[RankMoment]) -> list[RankMoment]:

@@ -75,7 +75,8 @@ class RepeatedCompiles:
         for earlier, moment in itertools.pairwise(passes):
             if moment.activity.compiles and moment not in self._first_steps:
                 changes[moment] = self._changes_between(earlier, moment)
-                self.causes[moment] = _by_size(moment, size)
+                if not moment.activity.launched_op:  # one line may have many ops of one name
+                    self.causes[moment] = _by_size(moment, size)
             size = moment.activity.graph_size or size
         by_line: dict[CodeLine, dict[RankMoment, Changed]] = defaultdict(dict)
         for moment, its_changes in changes.items():
@@ -180,4 +181,6 @@ def _by_size(moment: RankMoment, before: int) -> CompileCause:
     text = f"the graph had {before:,} nodes, now {now:,}"
     if not (before and now) or before == now:
         text = "the graph is new, and no op was seen to differ"
+    if moment.kind == records.CALL:
+        text = "no argument was seen to differ"
     return CompileCause(line.span if line else None, moment.stack.library, text)

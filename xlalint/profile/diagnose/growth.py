@@ -83,10 +83,11 @@ def diagnose_pile_up(rank: ProfiledRank) -> Iterator[Diagnosis]:
     """Where a launch runs only what is asked for, the rest may grow beside it."""
     for repetition in repetitions(rank.trace):
         span, marks = repetition.span, repetition.marks
-        sizes = [size for mark in marks if (size := mark.activity.piled_up) is not None]
+        # The first step also has the set-up's graph.
+        sizes = [size for mark in marks[1:] if (size := mark.activity.piled_up) is not None]
         rises = itertools.takewhile(lambda pair: pair[0] < pair[1], itertools.pairwise(sizes))
         run = len([*rises]) + 1
-        is_whole = run == len(sizes) > MIN_STEPS
+        is_whole = run == len(sizes) >= MIN_STEPS
         if span is None or repetition.is_in_library or not (is_whole or run >= _LONG_RUN):
             continue
         if not is_whole and _launches_now_and_then(rank.trace.moments, repetition):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -212,13 +213,21 @@ class _TimerJudge:
         showing = [timed for timed in passes if timed.in_flight and not _is_paced(timed)]
         if len(showing) * 2 < len(passes) or self._has_paced_laps():
             return None
+        if (
+            not (self._first.has_barriers or self._first.traced.heavy)
+            and self._is_logged_each_step()
+        ):
+            return None  # a batch is being prepared
         launch = showing[-1].in_flight
         assert launch
         assessment = self._assessment(showing, "nothing waited for the work before the stop")
         ends = ((timed.in_flight and timed.in_flight.finished, timed.stop) for timed in showing)
         if missed := [finish - stop.activity.began for finish, stop in ends if finish]:
             assessment.set_cost(statistics.median(missed))
-            assessment.summary += f"; the device ran for {duration(assessment.cost)} more"
+            if assessment.cost or self._first.has_barriers:
+                assessment.summary += f"; the device ran for {duration(assessment.cost)} more"
+            else:
+                assessment.summary += "; it happened to be done, as a small or inline call is"
         since = self._rank.trace.moments[launch.index : showing[-1].stop.index]
         code, message = "XLA102", "this timer measures the launch: the device is still at work"
         if any(moment.activity.waits_for_dispatch for moment in since):
@@ -314,8 +323,8 @@ class _TimerJudge:
             "this timer includes compilation: its work has not run before",
             "the timer starts with no warm-up of this work",
             self._rank.advice.get("warm-up")
-            or "run the same work, with the same shapes and lengths, twice before the timer. Keep its "
-            f"result, and call {self._style.settle} each time",
+            or "run the same work, with the same shapes and lengths, twice before the timer. Keep "
+            f"its result, and call {self._style.settle} each time",
             assessment,
             [
                 Label(self._work(), "compiled on this first run"),
@@ -343,8 +352,8 @@ class _TimerJudge:
                 f"this timed work never runs: its result is gone before {launcher} it",
                 "the result is dropped here",
                 self._rank.advice.get("dropped")
-                or f"keep the result in a variable until `{self._style.barrier}()` has launched it, "
-                "in each repeat",
+                or f"keep the result in a variable until `{self._style.barrier}()` has launched "
+                "it, in each repeat",
                 self._assessment([timed], f"{results} never ran"),
                 [Label(timer.start, "the timer starts"), Label(timer.stop, "the timer stops")],
                 {**self._probes(), Role.DROP: span},
@@ -354,12 +363,19 @@ class _TimerJudge:
 def _is_paced(timed: TimedPass) -> bool:
     """Over steps that wait now and then, or come from a loader, the host cannot be far ahead."""
     from_loader = any("loader" in moment.stack.roles for moment in timed.inside)
+    if not timed.has_barriers and timed.stop.stack.loops and _reads_after_work(timed):
+        return True  # what one step leaves behind its read, the next one's read waits for
     if timed.steps < 2:
         return from_loader and bool(timed.stop.stack.loops)
     if not timed.has_barriers and len(timed.launches) >= timed.steps >= _LONG_LOOP:
         return True
     first = timed.launches[0].index if timed.launches else timed.stop.index
     return any(moment.blocks for moment in timed.inside if moment.index > first)
+
+
+def _reads_after_work(timed: TimedPass) -> bool:
+    after = itertools.dropwhile(lambda moment: not moment.activity.heavy, timed.inside)
+    return any(moment.kind == records.READ and moment.activity.how != "wait" for moment in after)
 
 
 def _is_what_is_timed(timed: TimedPass, freed: Sequence[Freed]) -> bool:

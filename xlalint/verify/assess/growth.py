@@ -92,13 +92,17 @@ def _refute(case: Case, steps: Sequence[StepSample]) -> Assessment:
 def _confirm(case: Case, steps: list[StepSample], passes: Passes) -> Assessment:
     counts = _counts(steps)
     later = [step for entry in _entries(steps) for step in (steps[index] for index in entry[1:])]
-    if all(step.compiles for step in later):
+    if case.written.device and case.written.device.runs_on_demand:
+        sizes = steps[0].graph_size, steps[-1].graph_size
+        evidence = "the pending graph grew from {:,} nodes to {:,}".format(*sizes)
+        evidence += f" in {count(len(steps), 'step')}"
+    elif all(step.compiles for step in later):
         evidence = "every step compiles a new and larger graph"
     elif all(step.launched for step in later):
         compiled = sum(step.compiles > 0 for step in steps)
         evidence = f"the graph grows in every step, and {compiled} of {len(steps)} steps compile"
     else:
-        evidence = f"{count(len(steps), 'step')} piled up with no {case.barrier_noun}"
+        evidence = f"{count(len(steps), 'step')} piled up with no barrier"
     assessment = confirmed(evidence, **counts)
     assessment.passes = passes
     flushed = []

@@ -80,7 +80,7 @@ def probe_folders() -> Mapping[str, Path]:
 def verifiable_runtimes() -> Sequence[str]:
     """A probe with no `installation` beside it is a part that other probes share.
 
-    Each may import those after it without using them, as torch_xla does JAX, and JAX's loaders torch.
+    Each may import those after it and not use them, as a JAX program takes a loader from torch.
     """
     folders = probe_folders().items()
     names = [name for name, probe in folders if probe.with_name("installation.py").is_file()]

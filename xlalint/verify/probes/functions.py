@@ -78,7 +78,7 @@ def _compare(last: _Compiled, now: _Compiled, call: CompiledCall) -> tuple[str, 
 
 
 def _is_kept(last: _Compiled, now: _Compiled) -> bool:
-    """A program that keeps them builds each for a purpose of its own, such as one for each layer."""
+    """A program that keeps them has a purpose for each, such as one for each layer."""
     now.older, now.is_kept = last.function, last.is_kept
     if last.is_kept is None and last.older:
         if last.older() is not None:

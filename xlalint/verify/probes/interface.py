@@ -44,7 +44,7 @@ class DemandProbe(Protocol):
         """The nodes of all that is pending."""
 
     def follow_pending(self, skips_trifles: bool) -> Callable[[], int]:
-        """Returns a way to count how many of those have since run. Views and scalars are trifles."""
+        """Returns a count of how many of those have since run. Views and scalars are trifles."""
 
 
 class DeviceProbe(Protocol):
@@ -66,7 +66,7 @@ class DeviceProbe(Protocol):
     def running(self) -> bool: ...
 
     def describe(self) -> tuple[str, str, int, int]:
-        """The fields of `protocol.DeviceInfo`."""
+        """The first fields of `protocol.DeviceInfo`."""
 
     def has_other_hosts(self) -> bool: ...
 

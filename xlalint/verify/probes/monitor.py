@@ -54,7 +54,8 @@ class Monitor:
         """Write a record, and follow the graphs that had been launched by then."""
         if not self._has_described and self._device.running:
             self._has_described = True
-            self._journal.write(DeviceInfo(*self._device.describe()))
+            on_demand = self._device.on_demand is not None
+            self._journal.write(DeviceInfo(*self._device.describe(), on_demand))
         self._wanted = self._device.launched()
         self._journal.write(record)
         self._records += 1

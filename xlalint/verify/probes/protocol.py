@@ -174,6 +174,7 @@ class DeviceInfo(JournalRecord):
     kind: str  # such as "TPU v4", if the runtime says
     local_ranks: int
     local_processes: int
+    runs_on_demand: bool = False
 
 
 @dataclass

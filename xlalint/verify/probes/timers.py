@@ -190,7 +190,9 @@ class TimerWatcher(Watcher):
         # A parameter is not a result, and torch cannot swap one that has a weak reference.
         tensors = [tensor for tensor in tensors if not self.meter.tensors.is_parameter(tensor)]
         already_noted = any(known() is tensors[0] for known in region.result) if tensors else False
-        if now.traced == began.traced or already_noted:
+        # On demand, the work inside a dropped statement runs only if that result does.
+        is_part = self.device.on_demand and role == "work" and "drop" in self.target.places
+        if now.traced == began.traced or already_noted or is_part:
             return
         region.results += bool(tensors)
         region.launched_before_work, region.barriers_after_work = began.launched, now.barriers

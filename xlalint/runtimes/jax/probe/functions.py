@@ -41,23 +41,29 @@ def source_of(jitted: Any) -> str:
     return str(getattr(info, "fun_sourceinfo", None) or name_of(jitted))
 
 
+def _dtype_of(leaf: Any) -> str:
+    name = str(getattr(leaf, "dtype", type(leaf).__name__))
+    return f"weak {name}" if getattr(leaf, "weak_type", False) else name
+
+
 def describe(
     jitted: Any, args: Sequence[Any], kwargs: Mapping[str, Any], results: Sequence[Any]
 ) -> FunctionCompile:
     info, function = getattr(jitted, "_jit_info", None), getattr(jitted, "_fun", None)
-    numbers = {at % max(len(args), 1) for at in getattr(info, "static_argnums", ())}
+    numbers = {at + len(args) * (at < 0) for at in getattr(info, "static_argnums", ())}
     names = getattr(info, "static_argnames", ())
     parameters = [*getattr(getattr(info, "fun_signature", None), "parameters", ())]
     constants = [
         (f"`{parameters[at]}`" if at < len(parameters) else f"argument {at}", args[at])
         for at in sorted(numbers)
-        if at < len(args)
+        if 0 <= at < len(args)
     ]
     constants += ((f"`{name}`", kwargs[name]) for name in names if name in kwargs)
     traced = [each for at, each in enumerate(args) if at not in numbers]
     traced += (each for name, each in kwargs.items() if name not in names)
     leaves, structure = sys.modules["jax"].tree_util.tree_flatten(traced)
     constants.append(("a static part of an argument", structure))
+    constants.append(("a dtype", tuple(map(_dtype_of, leaves))))
     source = source_of(jitted)
     if getattr(function, "_apply_primitive", False) and name_of(jitted) not in _TAKES_FUNCTIONS:
         # JAX makes a function for each set of an op's parameters.

@@ -157,17 +157,18 @@ class MlxDeviceProbe(HookedDevice):
         """Returns the call's result, and when the device got the work."""
         if self.program:
             self.program.note_op("view", arrays, [])
-        new = drawing.kernels - self._kernels
-        began, built = time(), _compiler_seconds() if new else 0.0
-        if new:
+        kernels = drawing.kernels
+        began, built = time(), _compiler_seconds() if kernels else 0.0
+        if new := kernels - self._kernels:
             self.begin_compile()
         try:
             result = call()
         finally:
             self.end_compile()
-        if new:
-            # A fused kernel is built at its first launch, by a compiler in another process.
-            built = min(_compiler_seconds() - built, time() - began)
+        # A fused kernel is built at its first launch, by a compiler in another process. Its name
+        # leaves out its constants, so one that is known may be built again.
+        built = min(_compiler_seconds() - built, time() - began) if kernels else 0.0
+        if new or built:
             self._kernels |= new
             self.count_compile(began, began + built, is_cached=not built)
         self._launches += 1
