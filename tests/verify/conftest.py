@@ -1,5 +1,7 @@
 """What the verifier's tests share."""
 
+import venv
+
 import pytest
 
 
@@ -7,6 +9,12 @@ import pytest
 def marked(workspace, monkeypatch):
     """Every process that the test starts can be found by `replays.processes`."""
     monkeypatch.setenv("STARTED_IN", str(workspace.root))
+
+
+@pytest.fixture
+def bare_python(tmp_path):
+    venv.create(tmp_path / "bare")
+    return tmp_path / "bare/bin/python"
 
 
 @pytest.fixture

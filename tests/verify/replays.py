@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.analysis.marks import FIXTURES, Case
+from xlalint.runtimes.common import hardware
 
 DEVICE = os.environ["PJRT_DEVICE"]
 RUNNABLE = ("timers", "reads", "barriers")  # the folders whose programs run as they are
@@ -18,6 +19,17 @@ RUNNABLE = ("timers", "reads", "barriers")  # the folders whose programs run as 
 needs_xla = pytest.mark.skipif(
     importlib.util.find_spec("torch_xla") is None, reason="torch_xla is not installed"
 )
+needs_jax = pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="JAX is not installed")
+needs_mlx = pytest.mark.skipif(not importlib.util.find_spec("mlx"), reason="MLX is not installed")
+HAS_GPU = hardware.has(hardware.GPU)
+needs_gpu = pytest.mark.skipif(
+    not (HAS_GPU and importlib.util.find_spec("torch")), reason="it needs torch and a GPU"
+)
+without_gpu = pytest.mark.skipif(HAS_GPU or DEVICE != "CPU", reason="there is an accelerator")
+# For each runtime but torch_xla, a program with one of each of its findings.
+ON_JAX = pytest.param("on_jax.py", marks=needs_jax)
+ON_MLX = pytest.param("on_mlx.py", marks=needs_mlx)
+ON_CUDA = pytest.param("on_cuda.py", marks=needs_gpu)
 cpu_only = pytest.mark.skipif(DEVICE != "CPU", reason="it sets up virtual CPU devices")
 needs_namespaces = pytest.mark.skipif(
     subprocess.run("unshare -Urm true", shell=True, capture_output=True).returncode != 0,

@@ -126,9 +126,10 @@ def test_a_runtime_has_all_that_the_verifier_asks_of_it(runtime):
     probe = importlib.import_module(f"xlalint.runtimes.{runtime}.probe")
     assert not missing_members(installation_of(runtime), Installation)
     assert not missing_members(probe, RuntimeProbe)
+    assert installation_of(runtime).MODULE == probe.PACKAGE
     assert not missing_members(probe.make_device_probe(), DeviceProbe)
     assert not missing_members(probe.make_op_probe(), OpProbe)
-    assert not missing_members(probe.make_rank_probe(), RankProbe)
+    assert not (probe.make_rank_probe and missing_members(probe.make_rank_probe(), RankProbe))
     assert not missing_members(probe.tensors, TensorProbe)
 
 

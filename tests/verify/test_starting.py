@@ -3,7 +3,6 @@
 import importlib.util
 import sys
 import textwrap
-import venv
 from pathlib import Path
 
 import pytest
@@ -96,12 +95,6 @@ def test_with_no_finding_it_says_that_nothing_was_run(workspace, home):
 def test_the_extra_names_no_release_so_that_it_replaces_none():
     extras = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     assert all(name.isidentifier() for name in extras["optional-dependencies"]["verify"])
-
-
-@pytest.fixture
-def bare_python(tmp_path):
-    venv.create(tmp_path / "bare")
-    return tmp_path / "bare/bin/python"
 
 
 def install_empty(python, name, version, source=""):

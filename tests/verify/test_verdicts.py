@@ -42,7 +42,12 @@ def confirm_all(workspace, name):
 
 
 def test_the_sample_has_every_kind_of_probe():
-    names = (*SAMPLE, "ops.py", "collectives.py")  # these two have tests of their own
+    names = (
+        *SAMPLE,
+        "ops.py",
+        "collectives.py",
+        "on_jax.py",
+    )  # these three have tests of their own
     codes = {code for name in names for _, code in expected(FIXTURES / "verify" / name)}
     assert {all_rules()[code].probe for code in codes} == set(Probe)
 

@@ -111,6 +111,8 @@ class JaxDeviceProbe(HookedDevice):
         if self.listener is None or self._thread.since or not self._is_eager():
             return original(jitted, *args, **kwargs)
         op = functions.name_of(jitted) if functions.is_op(jitted) else ""
+        if not op and self._jax.config.jax_disable_jit:
+            return original(jitted, *args, **kwargs)
         kind = functions.kind_of(op) if op else "heavy"
 
         def launch() -> Any:

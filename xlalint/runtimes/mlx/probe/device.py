@@ -42,12 +42,13 @@ class MlxDeviceProbe(HookedDevice):
                 mx.set_default_device(mx.cpu)
             if not self._graph.draw([mx.array(0) + 1]).pending:
                 raise TypeError("it does not show which arrays are pending")
-            for name, hook in (
-                ("eval", functools.partial(self._on_eval, "")),
-                ("async_eval", self._on_async_eval),
-                ("synchronize", self._on_synchronize),
-                *((name, functools.partial(self._on_eval, "copy")) for name in kinds.SAVES),
-            ):
+            hooks: dict[str, Callable[..., Any]] = {
+                "eval": functools.partial(self._on_eval, ""),
+                "async_eval": self._on_async_eval,
+                "synchronize": self._on_synchronize,
+                **dict.fromkeys(kinds.SAVES, functools.partial(self._on_eval, "copy")),
+            }
+            for name, hook in hooks.items():
                 setattr(mx, name, HookedFunction(getattr(mx, name), hook))
             for name in kinds.READ_METHODS.keys() & vars(mx.array):
                 hook = functools.partial(self._on_eval, kinds.READ_METHODS[name])

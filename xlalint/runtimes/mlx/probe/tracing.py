@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -44,12 +45,16 @@ class MlxTracing:
         self._device, self._graph = device, graph
         self.thread = _MlxThread()
         self.ops = 0
+        self._is_disabled = "MLX_DISABLE_COMPILE" in os.environ
         # MLX keeps its traces by the identity of the function, so each has just one stand-in.
         self._stand_ins: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
     def hook(self, mx: Any, function_type: type) -> None:
         """All that is still native. What launches has been hooked by now."""
         mx.compile = HookedFunction(mx.compile, self._on_compile)
+        for name, is_disabled in (("disable_compile", True), ("enable_compile", False)):
+            hook = functools.partial(self._on_switch, is_disabled)
+            setattr(mx, name, HookedFunction(getattr(mx, name), hook))
         for name in kinds.TRANSFORMS:
             hook = functools.partial(self._on_transform, name)
             setattr(mx, name, HookedFunction(getattr(mx, name), hook))
@@ -107,6 +112,10 @@ class MlxTracing:
 
         return call
 
+    def _on_switch(self, is_disabled: bool, original: Any) -> None:
+        original()
+        self._is_disabled = is_disabled
+
     def _stand_in(self, function: Any) -> Any:
         """MLX calls it only in order to trace it."""
         if (known := self._stand_ins.get(id(function))) is not None:
@@ -115,16 +124,17 @@ class MlxTracing:
         @_like(function)
         def trace(*args: Any, **kwargs: Any) -> Any:
             thread = self.thread
+            is_outermost = not thread.transforms  # under `grad`, it runs in every call
             thread.traces += 1
             thread.transforms += 1
             thread.placeholders += 1
-            thread.compiles += 1
+            thread.compiles += is_outermost
             try:
                 return function(*args, **kwargs)
             finally:
                 thread.transforms -= 1
                 thread.placeholders -= 1
-                thread.compiles -= 1
+                thread.compiles -= is_outermost
 
         self._stand_ins[id(function)] = trace
         return trace
@@ -153,7 +163,9 @@ class MlxTracing:
         @_like(fun)
         def call(*args: Any, **kwargs: Any) -> Any:
             device = self._device
-            if is_op or self.thread.compiles or device.listener is None:
+            if self._is_disabled:
+                return fun(*args, **kwargs)
+            if is_op or self.thread.transforms or device.listener is None:
                 return run(args, kwargs, False)
             result = device.report_work(lambda: run(args, kwargs, True), "", "heavy")
             if last.trains:
