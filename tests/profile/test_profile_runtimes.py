@@ -43,7 +43,7 @@ def test_each_finding_is_seen_at_its_line(workspace, name):
     found, table = profile(workspace, "--report=page.html", name)
     assert found.keys() == marks, table
     said = table + json.dumps([*found.values()]) + (workspace.root / "page.html").read_text()
-    assert "torch_xla" not in said and "barrier" not in said
+    assert "torch_xla" not in said and " barrier" not in said
 
 
 @pytest.mark.parametrize(

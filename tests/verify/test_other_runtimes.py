@@ -2,6 +2,7 @@
 
 import pytest
 
+import xlalint
 from tests.support import BAD_TIMER
 from tests.verify.replays import (
     ON_CUDA,
@@ -16,6 +17,7 @@ from tests.verify.replays import (
     verify,
     without_gpu,
 )
+from xlalint.verify import VerifyRequest, verify_findings
 
 WAITING = "XLA101,XLA102,XLA104,XLA106,XLA304"
 JAX_TIMER = """\
@@ -40,20 +42,13 @@ print(time.perf_counter() - start)
 """
 
 
-def with_hidden_waits(workspace, name):
-    """The linter is told that `settle` does not wait."""
-    path = copy_fixture(workspace, name)
-    workspace.write("pyproject.toml", f'[tool.xlalint]\nneither = ["{path.stem}.settle"]\n')
-    return expected(path)
-
-
 def among(marks, codes):
     return {(row, code) for row, code in marks if code in codes}
 
 
 @pytest.mark.parametrize("name", [ON_JAX, ON_MLX, ON_CUDA])
 def test_each_finding_is_confirmed(workspace, name):
-    marks = with_hidden_waits(workspace, name)
+    marks = expected(copy_fixture(workspace, name))
     status, found = verify(workspace, "--report=page.html", name)
     assert (status, verdicts(found)) == (1, dict.fromkeys(marks, "confirmed")), found
     for (_, code), verification in found.items():
@@ -63,17 +58,23 @@ def test_each_finding_is_confirmed(workspace, name):
 
 
 @pytest.mark.parametrize("name", [ON_JAX, ON_MLX, ON_CUDA])
-def test_a_wait_that_the_linter_cannot_see_refutes(workspace, monkeypatch, name):
-    marks = among(with_hidden_waits(workspace, name), WAITING)
-    monkeypatch.setenv("WAIT", "1")
-    status, found = verify(workspace, "--select", WAITING, name)
-    assert (status, verdicts(found)) == (0, dict.fromkeys(marks, "refuted")), found
+def test_the_findings_are_refuted_once_the_waits_are_there(workspace, name):
+    path = copy_fixture(workspace, name)
+    findings = xlalint.lint(path, select=WAITING.split(","))
+    path.write_text(path.read_text().replace("# mend: ", ""))
+    request = VerifyRequest([path], [], None, "auto", None, True, 900.0, "xlalint")
+    found = {
+        (each.span.start.row, each.code): each.verification
+        for each in verify_findings(findings, request)
+    }
+    assert found.keys() == among(expected(path), WAITING)
+    assert {each.verdict.value for each in found.values()} == {"refuted"}, found
 
 
 @pytest.mark.parametrize("name", [ON_JAX, ON_MLX])
 def test_with_compiling_turned_off_nothing_is_traced_or_rebuilt(workspace, monkeypatch, name):
     codes = "XLA107,XLA402,XLA404"
-    marks = among(with_hidden_waits(workspace, name), codes)
+    marks = among(expected(copy_fixture(workspace, name)), codes)
     monkeypatch.setenv("JAX_DISABLE_JIT", "1")
     monkeypatch.setenv("MLX_DISABLE_COMPILE", "1")
     _, found = verify(workspace, "--select", codes, name)
@@ -102,7 +103,7 @@ def test_the_launch_of_another_array_does_not_refute(workspace):
 
 @without_gpu
 def test_without_a_gpu_cuda_is_not_verified_and_that_is_said(workspace):
-    marks = with_hidden_waits(workspace, "on_cuda.py")
+    marks = expected(copy_fixture(workspace, "on_cuda.py"))
     status, found = verify(workspace, "on_cuda.py")
     assert (status, verdicts(found)) == (1, dict.fromkeys(marks, "not-reached"))
     assert {(each["device"], each["summary"]) for each in found.values()} == {
@@ -118,7 +119,7 @@ def test_without_a_gpu_cuda_is_not_verified_and_that_is_said(workspace):
 @needs_mlx
 @without_gpu
 def test_a_runtime_that_cannot_start_does_not_hold_up_another(workspace):
-    with_hidden_waits(workspace, "on_cuda.py")
+    copy_fixture(workspace, "on_cuda.py")
     workspace.write("bench.py", MLX_TIMER)
     _, found = verify(workspace, "--select=XLA101,XLA102", ".")
     assert only(found, "XLA101")["verdict"] == "confirmed"

@@ -16,7 +16,7 @@ _MAX_SPELT = 40
 
 
 @dataclass
-class _Compiled:
+class _LastCompile:
     function: Callable[[], object] | None  # a weak reference
     inputs: Sequence[Shape]
     outputs: Sequence[Shape]
@@ -34,14 +34,14 @@ class FunctionChanges:
         One line may apply it to each of a network's weights, and each new shape compiles, once.
         """
         self._report, self._patience = report, patience
-        self._last: dict[OpSite, _Compiled] = {}
+        self._last: dict[OpSite, _LastCompile] = {}
         self._makers: dict[Shape, OpSite] = {}
 
     def note(self, stack: int, call: CompiledCall) -> None:
         """The call's `built_at` is used if it is a stack too."""
         site = OpSite(stack, call.source)
         last = self._last.get(site)
-        now = _Compiled(_weakly(call.function), call.inputs, call.outputs, call.constants)
+        now = _LastCompile(_weakly(call.function), call.inputs, call.outputs, call.constants)
         self._last[site] = now
         found = last and _compare(last, now, call)
         if not (last and found):
@@ -59,7 +59,9 @@ class FunctionChanges:
             self._report(OpChange(kind, site, text))
 
 
-def _compare(last: _Compiled, now: _Compiled, call: CompiledCall) -> tuple[str, str, object] | None:
+def _compare(
+    last: _LastCompile, now: _LastCompile, call: CompiledCall
+) -> tuple[str, str, object] | None:
     """The kind of change, its words, and a value that is equal for two changes of one sort."""
     is_new = last.function and now.function and last.function() is not call.function
     if is_new and not call.is_op:
@@ -77,7 +79,7 @@ def _compare(last: _Compiled, now: _Compiled, call: CompiledCall) -> tuple[str, 
     return None
 
 
-def _is_kept(last: _Compiled, now: _Compiled) -> bool:
+def _is_kept(last: _LastCompile, now: _LastCompile) -> bool:
     """A program that keeps them has a purpose for each, such as one for each layer."""
     now.older, now.is_kept = last.function, last.is_kept
     if last.is_kept is None and last.older:

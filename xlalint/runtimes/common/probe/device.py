@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from time import time
 from typing import Any, NamedTuple
 
-from .timeline import Timeline
+from .launches import LaunchQueue
 
 _MAX_UNREPORTED = 100_000
 
@@ -36,7 +36,7 @@ class HookedDevice:
         self.compile_listener: Any = None
         self.program: Any = None  # only under `--profile`
         self.watches_ops = False
-        self.timeline = Timeline()
+        self.queue = LaunchQueue()
         self._compiles = self._cache_loads = 0
         self._compile_seconds = 0.0
         self._compilations: deque[tuple[float, float]] = deque(maxlen=_MAX_UNREPORTED)
@@ -51,7 +51,7 @@ class HookedDevice:
 
     def detach(self) -> None:
         self.listener = self.compile_listener = self.program = None
-        self.timeline = Timeline()
+        self.queue = LaunchQueue()
 
     @property
     def running(self) -> bool:
@@ -64,10 +64,10 @@ class HookedDevice:
         return self.launched()
 
     def launched(self) -> int:
-        return self.timeline.launched
+        return self.queue.launched
 
     def finished(self) -> int:
-        return self.timeline.launched - self.timeline.unfinished()
+        return self.queue.launched - self.queue.unfinished()
 
     def compiled(self) -> tuple[int, float, int]:
         return self._compiles, self._compile_seconds, self._cache_loads
@@ -79,7 +79,7 @@ class HookedDevice:
         return False
 
     def new_executions(self) -> list[tuple[float, float]]:
-        return self.timeline.new_executions()
+        return self.queue.new_executions()
 
     def new_compilations(self) -> list[tuple[float, float]]:
         return [self._compilations.popleft() for _ in range(len(self._compilations))]
@@ -132,7 +132,7 @@ class HookedDevice:
 
     def note_awaited(self, is_all: bool = True) -> None:
         """The host has waited for all that was launched, or else for all but a few light ops."""
-        self.timeline.unfinished()
+        self.queue.unfinished()
         if is_all:
             self._last_transfer = time()
         if self.program:

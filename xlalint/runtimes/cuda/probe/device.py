@@ -93,17 +93,17 @@ class CudaDeviceProbe(HookedDevice):
 
     def launched(self) -> int:
         with self._lock:
-            return self.timeline.launched + (self._open_since is not None)
+            return self.queue.launched + (self._open_since is not None)
 
     def launch_and_wait(self) -> None:
-        if self._accelerator and not self.timeline.is_paused:
+        if self._accelerator and not self.queue.is_paused:
             self._accelerator.synchronize()
 
     def _open(self, since: float, kind: str = "heavy") -> None:
         """An op that is heavier than those before it begins a launch of its own."""
         weight = _WEIGHTS.get(kind, 0)
         is_covered = self._open_since is not None and weight <= self._open_weight
-        if is_covered or self._is_opening or self.timeline.is_paused:
+        if is_covered or self._is_opening or self.queue.is_paused:
             return
 
         def launch() -> None:
@@ -119,7 +119,7 @@ class CudaDeviceProbe(HookedDevice):
     def _close(self) -> None:
         with self._lock:
             if self._accelerator and self._open_since and not self._is_opening:
-                self.timeline.add(self._open_since, self._accelerator.mark())
+                self.queue.add(self._open_since, self._accelerator.mark())
                 self._open_since = None
 
     def _make_handler(self) -> Callable[..., Any]:
@@ -188,7 +188,7 @@ class CudaDeviceProbe(HookedDevice):
     def _has_unseen_work(self) -> bool:
         """A kernel of Triton's, or of an extension, is no op."""
         assert self._accelerator
-        return not self.timeline.unfinished() and self._accelerator.is_busy()
+        return not self.queue.unfinished() and self._accelerator.is_busy()
 
     def _on_partial_wait(self, original: Any, /, *args: Any) -> Any:
         """For a stream or an event, which may not be the one that has the work."""
@@ -205,14 +205,14 @@ class CudaDeviceProbe(HookedDevice):
     def _on_capture_begin(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Nothing runs in a capture, and a question to the device would break it."""
         self._close()
-        self.timeline.pause(True)
+        self.queue.pause(True)
         return original(*args, **kwargs)
 
     def _on_capture_end(self, original: Any, /, *args: Any) -> Any:
         try:
             return original(*args)
         finally:
-            self.timeline.pause(False)
+            self.queue.pause(False)
 
     def _on_replay(self, original: Any, /, *args: Any) -> Any:
         began, result = time(), original(*args)

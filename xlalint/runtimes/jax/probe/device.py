@@ -94,7 +94,7 @@ class JaxDeviceProbe(HookedDevice):
             for result in self._latest_results()[:1]:  # more exact than polling
                 with contextlib.suppress(RuntimeError):  # it was deleted
                     result.block_until_ready()
-            self.listener.on_wait(self.timeline.wait)
+            self.listener.on_wait(self.queue.wait)
             self._recent.clear()
 
     def _latest_results(self) -> list[Any]:
@@ -116,9 +116,9 @@ class JaxDeviceProbe(HookedDevice):
         kind = functions.kind_of(op) if op else "heavy"
 
         def launch() -> Any:
-            thread, timeline = self._thread, self.timeline
+            thread, queue = self._thread, self.queue
             thread.since, thread.has_compiled, thread.has_updated = time(), False, False
-            timeline.is_launching = True
+            queue.is_launching = True
             try:
                 result = original(jitted, *args, **kwargs)
                 if thread.has_updated:
@@ -128,7 +128,7 @@ class JaxDeviceProbe(HookedDevice):
                 results = arrays_in(result)
                 self._note_launch(thread.since, results, kind == "heavy")
             finally:
-                thread.since, timeline.is_launching = 0.0, False
+                thread.since, queue.is_launching = 0.0, False
                 self.end_compile()
             if thread.has_compiled and self.compile_listener:
                 self.compile_listener.on_compile(functions.describe(jitted, args, kwargs, results))
@@ -142,13 +142,13 @@ class JaxDeviceProbe(HookedDevice):
         self._recent.append([*map(weakref.ref, results)])
         self._heavy = self._recent[-1] if is_heavy else self._heavy
         if not results:
-            self.timeline.add(queued, lambda: None)
+            self.queue.add(queued, lambda: None)
             return
         # One result tells for all. A small one is cheap to keep, and seldom donated.
         witness = min(results[:4] + results[-4:], key=operator.attrgetter("size"))
         if self._device is None or (is_heavy and self._device.platform == "cpu"):
             self._device = next(iter(witness.sharding.addressable_devices), None)
-        self.timeline.add(queued, functools.partial(_is_ready, witness))
+        self.queue.add(queued, functools.partial(_is_ready, witness))
 
     def _on_compile_only(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         call = functools.partial(original, *args, **kwargs)
@@ -190,7 +190,7 @@ class JaxDeviceProbe(HookedDevice):
         is_of_latest = bool(self._recent) and is_among(self._recent[-1])
 
         def wait() -> Any:
-            was_running, began = self.timeline.unfinished(), time()
+            was_running, began = self.queue.unfinished(), time()
             thread.is_waiting = True
             try:
                 result = original(*args, **kwargs)
@@ -202,7 +202,7 @@ class JaxDeviceProbe(HookedDevice):
             elif self._recent and is_among(self._heavy):
                 self.note_awaited(is_all=False)
             # That all has finished is not enough: on the CPU, a small call has always finished.
-            elif not self.timeline.unfinished():
+            elif not self.queue.unfinished():
                 has_blocked = was_running and time() - began > _BLOCKED_SECONDS
                 if has_blocked or any(map(is_among, [*self._recent])):
                     self.note_awaited(is_all=False)

@@ -59,7 +59,7 @@ class MlxDeviceProbe(HookedDevice):
             raise RuntimeError(f"MLX {mx.__version__} is not supported: {error}") from None
         self.listener = listener
 
-    def follow_program(self, after_import: Callable[..., None]) -> None:
+    def follow_imports(self, after_import: Callable[..., None]) -> None:
         after_import(
             "mlx.optimizers",
             lambda module: around_method(module.Optimizer, "apply_gradients", self._on_update),
@@ -133,7 +133,7 @@ class MlxDeviceProbe(HookedDevice):
             self._latest = [*map(weakref.ref, arrays)]
             if len(self._unawaited) > _MAX_UNAWAITED:
                 oldest = self._unawaited.pop(0)
-                self.timeline.add_finished(oldest, oldest)
+                self.queue.add_finished(oldest, oldest)
 
         return self.listener.on_launch(launch)
 
@@ -188,7 +188,7 @@ class MlxDeviceProbe(HookedDevice):
             self._settle(has_blocked)
         elif self._unawaited[1:]:  # as a decoder reads the token before the one that it launched
             oldest = self._unawaited.pop(0)
-            self.timeline.add_finished(oldest, time() if has_blocked else oldest)
+            self.queue.add_finished(oldest, time() if has_blocked else oldest)
         elif has_blocked:
             self._settle(has_blocked)
         return result
@@ -197,7 +197,7 @@ class MlxDeviceProbe(HookedDevice):
         """Where the wait did not block, the work's time on the device is not known."""
         now = time()
         for queued in self._unawaited:
-            self.timeline.add_finished(queued, now if has_blocked else queued)
+            self.queue.add_finished(queued, now if has_blocked else queued)
         self._unawaited, self._latest = [], []
         self.note_awaited()
 

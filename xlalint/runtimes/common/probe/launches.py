@@ -16,7 +16,7 @@ _MOST_AHEAD = 32  # launches, after which the host is held back
 _MAX_UNREPORTED = 100_000
 
 
-class Timeline:
+class LaunchQueue:
     """The device runs its launches in order."""
 
     def __init__(self) -> None:
