@@ -50,7 +50,7 @@ def test_each_finding_is_seen_at_its_line(workspace, name):
     ("name", "steps"),
     [
         pytest.param("right_on_jax.py", "right_on_jax.py:26, told by optimizer", marks=needs_jax),
-        pytest.param("right_on_mlx.py", "right_on_mlx.py:27, told by optimizer", marks=needs_mlx),
+        pytest.param("right_on_mlx.py", "right_on_mlx.py:29, told by optimizer", marks=needs_mlx),
     ],
 )
 def test_a_correct_program_has_steps_and_no_finding(workspace, name, steps):

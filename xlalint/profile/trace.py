@@ -184,7 +184,8 @@ def _read(
             if record.start != record.stop and {record.start, record.stop} <= readings.keys():
                 ends = readings[record.start], readings[record.stop]
                 trace.subtractions.append(Subtraction(*ends, stack))
-        else:
+        # With no barriers every launch is hooked, so one that has no place is another thread's.
+        elif trace.has_barriers or record.kind != records.UNPLACED:
             since_launch, since_barrier = since_launch.plus(record), since_barrier.plus(record)
             since_wait = Traced() if record.waits else since_wait.plus(record)
             moment = RankMoment(

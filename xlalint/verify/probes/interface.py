@@ -43,6 +43,8 @@ class DemandProbe(Protocol):
     def piled_up(self) -> int:
         """The nodes of all that is pending."""
 
+    def count_pending(self, tensors: list[Any]) -> int: ...
+
     def follow_pending(self, skips_trifles: bool) -> Callable[[], int]:
         """Returns a count of how many of those have since run. Views and scalars are trifles."""
 

@@ -25,7 +25,7 @@ from .watcher import Watcher
 _STARTS = ("start", TIMER)
 _STOPS = ("stop", TIMER)
 _GUARDS = {"start": START_GUARD, "stop": STOP_GUARD}
-_MAX_ALIASES = 256
+_MAX_ALIASES = 16  # each keeps a result in memory
 
 
 @dataclass
@@ -44,7 +44,7 @@ class _TimedRegion:
     kept: object = None
     results: int = 0
     never_run: int = 0
-    # Where a launch runs only what is asked for: each result, and an alias that outlives it.
+    # Where a launch runs only what is asked for: late results, and aliases that outlive them.
     aliases: list[tuple[weakref.ref[Any], Any]] = field(default_factory=list)
 
 
@@ -197,13 +197,13 @@ class TimerWatcher(Watcher):
         region.results += bool(tensors)
         region.launched_before_work, region.barriers_after_work = began.launched, now.barriers
         region.result = [weakref.ref(tensor) for tensor in tensors]
-        if not tensors or not self.device.any_pending(tensors):
-            return
-        if self.device.on_demand:
-            if len(region.aliases) >= _MAX_ALIASES:
+        if tensors and self.device.on_demand:
+            if role != "drop":
+                region.aliases.clear()
+            elif len(region.aliases) >= _MAX_ALIASES:
                 self._count_never_run(region)
             region.aliases.append((region.result[0], self.meter.tensors.detached_copy(tensors[0])))
-        else:
+        elif tensors and self.device.any_pending(tensors):
             weakref.finalize(tensors[0], self._note_death, weakref.ref(region), now).atexit = False
 
     def _note_death(self, reference: weakref.ref[_TimedRegion], born: Totals) -> None:
@@ -213,8 +213,9 @@ class TimerWatcher(Watcher):
 
     def _count_never_run(self, region: _TimedRegion) -> None:
         aliases, region.aliases = region.aliases, []
-        freed = (alias for result, alias in aliases if result() is None)
-        region.never_run += sum(self.device.any_pending([alias]) for alias in freed)
+        if self.device.on_demand:
+            freed = [alias for result, alias in aliases if result() is None]
+            region.never_run += self.device.on_demand.count_pending(freed)
 
     def _is_unlaunched(self, region: _TimedRegion, stop: Totals, pending: int) -> bool:
         if region.launched_before_work == stop.launched:

@@ -7,13 +7,14 @@ import io
 import re
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 _SINK = re.compile(r'rank=sink; "a(\d+)"')
-_NODE = "shape=rectangle"
-_VIEW = re.compile(r'label ="(Reshape|Slice|Transpose|Broadcast|Squeeze|ExpandDims|Flatten)"')
-_KERNEL = re.compile(r'label ="(Compiled\w+)"')
+_NODE = re.compile(r'(\d+) \[label ="([^"]*)"')
+_VIEWS = ("Reshape", "Slice", "Transpose", "Broadcast", "Squeeze", "ExpandDims", "Flatten")
+_FUSED = "Compiled"
+_MAX_NAMES = 1000  # in one call, as keywords
 # The drawing recurses through the graph, and a deep one would overflow an ordinary stack.
 _SHALLOW_OPS = 2000
 _LARGE_STACK = 1 << 30
@@ -24,13 +25,13 @@ class GraphDrawing(NamedTuple):
     text: str
 
     @property
-    def nodes(self) -> int:
-        return self.text.count(_NODE)
+    def ops(self) -> Collection[str]:
+        return dict(_NODE.findall(self.text)).values()
 
     @property
     def kernels(self) -> set[str]:
         """Those that `mx.compile` has fused."""
-        return set(_KERNEL.findall(self.text))
+        return {op for op in self.ops if op.startswith(_FUSED)} if _FUSED in self.text else set()
 
 
 class PendingGraph:
@@ -56,15 +57,18 @@ class PendingGraph:
             self.survey()
 
     def piled_up(self) -> int:
-        return self.survey().nodes
+        self.survey()
+        return self._nodes
+
+    def count_pending(self, arrays: list[Any]) -> int:
+        return len(self.draw(arrays).pending)
 
     def follow_pending(self, skips_trifles: bool) -> Callable[[], int]:
         pending = self.survey().pending
         aliases = [copy.copy(array) for array in pending if array.size > 1 or not skips_trifles]
 
         def count() -> int:
-            drawing = self.draw(aliases)
-            return drawing.nodes - len(_VIEW.findall(drawing.text)) * skips_trifles
+            return sum(not (skips_trifles and op in _VIEWS) for op in self.draw(aliases).ops)
 
         before = count()
         return lambda: before - count()
@@ -75,17 +79,22 @@ class PendingGraph:
         drawing = self.draw(arrays)
         self.forget(arrays)
         self.add(drawing.pending, 0)
-        self._nodes, self._ops_since = drawing.nodes, 0
+        self._nodes, self._ops_since = len(drawing.ops), 0
         return drawing
 
     def draw(self, arrays: Sequence[Any]) -> GraphDrawing:
         if not arrays:
             return GraphDrawing([], "")
-        file, named = io.StringIO(), {f"a{at}": array for at, array in enumerate(arrays)}
+        file, named = io.StringIO(), [(f"a{at}", array) for at, array in enumerate(arrays)]
+
+        def export() -> None:
+            for first in range(0, len(named), _MAX_NAMES):
+                self._export(file, **dict(named[first : first + _MAX_NAMES]))
+
         if self._nodes + self._ops_since <= _SHALLOW_OPS:
-            self._export(file, **named)
+            export()
         else:
-            _on_large_stack(lambda: self._export(file, **named))
+            _on_large_stack(export)
         text = file.getvalue()
         return GraphDrawing([arrays[int(at)] for at in _SINK.findall(text)], text)
 
