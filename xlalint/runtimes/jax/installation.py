@@ -26,7 +26,7 @@ _BUSY = re.compile(r"TPU is already in use|libtpu\.so (is )?already in use|multi
 TITLE = "JAX"
 PACKAGE = MODULE = "jax"
 IMPORTS = ("jax", "flax", "optax", "equinox", "haiku", "torchax")
-PACKAGES = (PACKAGE, "jaxlib", "torchax", *_PLUGINS[TPU], *_PLUGINS[GPU])
+PACKAGES = (PACKAGE, "jaxlib", *_PLUGINS[TPU], *_PLUGINS[GPU])
 BUNDLED: dict[str, tuple[str, str]] = {}
 COMPILE_CACHES = {"JAX_COMPILATION_CACHE_DIR": r".*-(cache|atime)"}
 

@@ -178,6 +178,8 @@ class ProgramListener(Protocol):
 class OpProbe(Protocol):
     """Follows the program's ops and compiled functions. The `DeviceProbe` is attached first."""
 
+    is_always_needed: bool  # its hooks also feed the counts of the `DeviceProbe`
+
     def attach(self, package: Any, listener: OpListener, after_import: Callable[..., None]) -> None:
         """`after_import` takes a module's name, and a function to call with the module."""
 

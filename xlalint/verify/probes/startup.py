@@ -24,6 +24,7 @@ from .profiler.clocks import watch_clocks
 from .profiler.recorder import ProfileRecorder
 from .protocol import (
     LONE_RANKS,
+    OP,
     PLAN_VARIABLE,
     REAPER_VARIABLE,
     RUNTIMES,
@@ -91,7 +92,8 @@ def _install_watchers(
 
     def attach(package: Any) -> None:
         meter.device.attach(package, meter)
-        meter.ops.attach(package, meter, hooks.after)
+        if meter.ops.is_always_needed or any(each.watch.subject == OP for each in plan.targets):
+            meter.ops.attach(package, meter, hooks.after)
         if plan.lone_rank is not None:
             meter.ranks.attach(package)
             monitor.follow_collectives(meter.ranks)

@@ -14,6 +14,8 @@ FrameRoles = Sequence[tuple[str, "re.Pattern[str]"]]  # the first that matches "
 class CallProbe:
     """It passes no single op on, so nothing is ever asked of one. The device has the hooks."""
 
+    is_always_needed = True
+
     def __init__(
         self, device: HookedDevice, is_tensor: Callable[[object], bool], roles: FrameRoles
     ) -> None:

@@ -17,6 +17,8 @@ _HOST_OP = "aten::"
 
 
 class XlaOpProbe:
+    is_always_needed = False
+
     def __init__(self) -> None:
         self._torch: Any = None
         self._xlac: Any = None
