@@ -107,7 +107,8 @@ def may_be_traced(place: Place) -> bool:
     """Its callers may compile it whole, unless it does what no trace can."""
     loop = place.iterations[0].loop
     reads = any(one.may_wait and one.is_reportable for one in loop.events(Read))
-    return place.in_uncalled_function and not (reads or loop.events(Wait) or loop.events(Clock))
+    is_timed = bool(loop.events(Clock))
+    return place.in_uncalled_function and not (reads or is_timed or loop.events(Wait))
 
 
 def _passes(bake: Bake) -> Iterator[Iteration]:

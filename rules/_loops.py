@@ -18,6 +18,8 @@ from xlalint.analysis.facts import (
 )
 
 _FEW_STEPS = 4
+# A shorter or a timed chain is a usual way to write one computation.
+_LONG_RUN, _LONG_CHAIN = 100, 200  # passes, of a network and of bare ops
 
 
 def _is_own(loop: Loop, barrier: Barrier) -> bool:
@@ -60,8 +62,8 @@ def may_launch_otherwise(loop: Loop) -> bool:
     return bool(loop.events(Launch) or unseen_launches(loop))
 
 
-def unevaluated_growth(loop: Loop) -> Place | None:
-    """Where steps that each train or run a network build on work that nothing has asked for."""
+def unevaluated_growth(loop: Loop, *, is_timed: bool) -> Place | None:
+    """Where each step builds on work of the last that nothing has asked for."""
     if loop.over not in (LoopKind.COUNT, LoopKind.DATA) or loop.has_at_most(_FEW_STEPS):
         return None
     if loop.in_network or loop.place.implicit or unseen_launches(loop):
@@ -74,4 +76,8 @@ def unevaluated_growth(loop: Loop) -> Place | None:
         return growth
     # Else it may be a part of one step, or of a computation whose result the caller evaluates.
     is_part = any(outer.takes_steps for outer in loop.outer)
-    return growth if loop.runs_network and loop.events(Upload) and not is_part else None
+    is_long = not is_timed and (loop.trips or 0) >= (
+        _LONG_RUN if loop.runs_network else _LONG_CHAIN
+    )
+    is_a_run = is_long or (loop.runs_network and loop.events(Upload))
+    return growth if is_a_run and not is_part else None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 
-from xlalint.analysis.facts import Facts, Loop, LoopKind, May, Op, Timer, Weight
+from xlalint.analysis.facts import Facts, Loop, LoopKind, May, Op, Read, Timer, Wait, Weight
 from xlalint.models import guesses
 from xlalint.rule import Launches
 
@@ -14,6 +15,7 @@ from ._timers import says
 
 # A queue holds tens of calls on JAX and about a thousand kernels on CUDA. Then the host waits.
 _QUEUE_FILLERS = 2000  # passes
+_LARGE = 2**16  # elements
 _FEW_STEPS = 4
 _TAIL = 3  # times as many heavy ops have finished
 
@@ -29,6 +31,9 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     finished = [op for op in timer.work if op not in left]
     if finished or any(op.weight is Weight.HEAVY for op in timer.work):
         unfinished = _main_part(unfinished, finished)
+    elif _is_a_total(facts, timer) or all(_is_small(op) for op in unfinished):
+        return ()
+    unfinished = [op for op in unfinished if not _is_awaited_in_turn(timer, op, finished)]
     steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
     paced = [loop for loop in steps if _keeps_pace(facts, timer, loop, finished)]
     if not paced:
@@ -36,6 +41,25 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     # Beside all those steps, what follows them counts only if it is another run of steps.
     short = any(loop.has_at_most(_FEW_STEPS) for loop in paced)
     return [op for op in unfinished if (_is_in(op, steps) or short) and not _is_in(op, paced)]
+
+
+def _is_small(op: Op) -> bool:
+    return op.weight is Weight.FACTORY and op.elements is not None and op.elements < _LARGE
+
+
+def _is_a_total(facts: Facts, timer: Timer) -> bool:
+    """Of a run whose real work is out of sight, if all that was seen is light."""
+    over_data = any(loop.over is LoopKind.DATA for loop in timer.loops)
+    return not timer.is_micro and over_data and says(facts, timer, guesses.times_a_whole_run)
+
+
+def _is_awaited_in_turn(timer: Timer, op: Op, finished: list[Op]) -> bool:
+    """Where two branches give results of different forms, a wait is seen to reach only one."""
+    later = set(takewhile(lambda one: one.at < timer.ended, op.future())) if finished else set()
+    if not any(isinstance(one, Wait | Read) for one in later):
+        return False
+    earlier = set(takewhile(lambda one: one.at > timer.began, op.past()))
+    return any(one not in earlier and one not in later for one in finished)
 
 
 def _is_in(op: Op, loops: list[Loop]) -> bool:

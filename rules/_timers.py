@@ -58,7 +58,9 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     loops = (loop for loop in timer.loops if loop.takes_steps and not loop.in_network)
     steps = [loop for loop in loops if loop.events(Op) or loop.has_barrier or loop.waits]
     sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
-    if sets_up or _is_logged_each_step(timer, steps) or _is_logged_in_a_run(facts, timer):
+    if sets_up or _is_logged_each_step(timer, steps):
+        return False
+    if not (facts.runtime.has_barriers or timer.is_rate) and _is_a_phase(facts, timer):
         return False
     over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.events(Upload)]
     if runs := [loop for loop in steps if loop.inner_training]:
@@ -106,13 +108,14 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
     return not (repeats and over_settings) or step.loop.inner_training
 
 
-def _is_logged_in_a_run(facts: Facts, timer: Timer) -> bool:
-    """A phase of a step, added up over an inner loop and logged by the outer one."""
+def _is_a_phase(facts: Facts, timer: Timer) -> bool:
+    """Of set-up or of a training step, or one that is added up and logged by an outer loop."""
+    step = timer.step
+    if step and step.loop.trains and step.loop.over is not LoopKind.COUNT:
+        return True
     runs = [one for one in timer.place.iterations[:-1] if one.loop.over is LoopKind.COUNT]
     logs = (one for one in runs if any(one in place.iterations for place in timer.shown))
-    return not (facts.runtime.has_barriers or timer.is_rate) and any(
-        not one.loop.trips for one in logs
-    )
+    return any(not one.loop.trips for one in logs) or says(facts, timer, guesses.times_set_up)
 
 
 def probes(timer: Timer, work: Sequence[Op]) -> dict[str, Site]:

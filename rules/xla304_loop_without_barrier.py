@@ -93,14 +93,15 @@ _PICKS = ("argmax", "multinomial")
 
 @rule("XLA304", "loop-without-barrier", Level.WARNING, probe=Probe.GROWING_GRAPH, launches=LAZY)
 def check(facts: Facts) -> Iterator[Report | Tally]:
-    return _without_barrier(facts) if facts.runtime.has_barriers else _without_eval(facts)
+    timed = {loop for timer in facts.timers for loop in timer.loops}
+    return (_without_barrier if facts.runtime.has_barriers else _without_eval)(facts, timed)
 
 
-def _without_eval(facts: Facts) -> Iterator[Report | Tally]:
+def _without_eval(facts: Facts, timed: set[Loop]) -> Iterator[Report | Tally]:
     around_reported: set[Loop] = set()
     for loop in reversed(facts.loops):
         is_wanted = not (loop in around_reported or in_test(facts, loop.place))
-        growth = unevaluated_growth(loop) if is_wanted else None
+        growth = unevaluated_growth(loop, is_timed=loop in timed) if is_wanted else None
         yield from tally_lazy_loop(loop, is_reported=growth is not None)
         if growth:
             around_reported.update(loop.outer)
@@ -119,8 +120,7 @@ def _without_eval(facts: Facts) -> Iterator[Report | Tally]:
             )
 
 
-def _without_barrier(facts: Facts) -> Iterator[Report | Tally]:
-    timed = {loop for timer in facts.timers for loop in timer.loops}
+def _without_barrier(facts: Facts, timed: set[Loop]) -> Iterator[Report | Tally]:
     around_reported: set[Loop] = set()
     for loop in reversed(facts.loops):
         may_grow = loop not in around_reported and _may_lack_barrier(loop)

@@ -25,9 +25,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import profile_overhead
+import xlalint_rules
 
 import xlalint
-import xlalint_rules
 
 XLALINT = [sys.executable, "-m", "xlalint", "--isolated"]
 COLD = [*XLALINT, "--no-cache"]

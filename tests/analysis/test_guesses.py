@@ -216,7 +216,38 @@ EARLY_GUESSES = [
         *("setUp", "XLA201", "helper", ""),
     ),
 ]
-ALL = [one._replace(program=SET_UP + one.program) for one in GUESSES] + EARLY_GUESSES
+ON_JAX = """\
+import sys, time, jax
+step, x = jax.jit(lambda x: x @ x), jax.numpy.ones((64, 64)).block_until_ready()
+"""
+COLD = "start = time.time()\nstep(x).block_until_ready()\n"
+WITHOUT_BARRIERS = [
+    Guess(
+        "times_set_up",
+        f"{ON_JAX}{COLD}print('NAME', time.time() - start)",
+        *("loaded", "", "product", "XLA105"),
+    ),
+    Guess(
+        "announces_compiling",
+        f"{ON_JAX}print('NAME')\n{COLD}print(time.time() - start)",
+        *("compiling", "", "starting", "XLA105"),
+    ),
+    Guess(
+        "times_an_epoch",
+        f"{ON_JAX}for _ in range(9):\n    start = time.time()\n    for _ in range(len(sys.argv)):\n"
+        "        x = step(x)\n    print('NAME', time.time() - start)",
+        *("epoch", "", "products", "XLA102"),
+    ),
+    Guess(
+        "is_for_another_device",
+        "import time, torch\ntorch.cuda.synchronize()\ndef run_NAME(device):\n"
+        "    x = torch.ones(999, 999, device=device)\n    start = time.time()\n    x @ x\n"
+        "    print(time.time() - start)",
+        *("cpu", "", "anywhere", "XLA102"),
+    ),
+]
+ALL = [one._replace(program=SET_UP + one.program) for one in GUESSES]
+ALL += EARLY_GUESSES + WITHOUT_BARRIERS
 
 
 def written(guess, name, folder):
@@ -250,7 +281,7 @@ def test_each_guess_is_tested():
     public = {name for name, _ in functions if not name.startswith("_")}
     others = {"words", "NamedTuple", "is_device_flag"}  # no guesses, or a part of `flag_value`
     below = {"is_logging_call", "speaks_of_barrier", "gives_only_a_truth", "without_portable_calls"}
-    below |= {"is_on_host", "runs_network"}
+    below |= {"is_on_host", "runs_network", "tries_values"}
     below |= {"is_registration", "does_tensor_work"}  # with the fixtures, and with the counts
     assert public - others - below == {guess.function for guess in ALL}
 
@@ -296,3 +327,10 @@ def test_a_portable_barrier_does_not_get_a_file_analysed(flag, is_parsed, worksp
 def test_an_unknown_network_is_on_the_assumed_device(name, found, workspace):
     workspace.write("a.py", f"def f(task, rows, device):\n    print(task.{name}(rows))\n")
     assert workspace.codes("-n", "--assume-xla") == found
+
+
+@pytest.mark.parametrize(("name", "found"), [("testShapes", []), ("shapes", ["XLA404"])])
+def test_the_loops_of_a_test_are_not_analysed(name, found, workspace):
+    loop = "    for _ in range(9):\n        jax.jit(lambda x: x)(1)\n"
+    workspace.write("a.py", f"import jax\ndef {name}():\n{loop}")
+    assert workspace.codes("-n") == found

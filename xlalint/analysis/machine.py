@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -157,6 +158,7 @@ class Memo:
 
     idle_calls: dict[Hashable, tuple[Value, Unseen | None]] = field(default_factory=dict)
     side_effects: int = 0  # a call that adds to these is not idle
+    announced_at: float = math.inf  # the step at which the program last said that it is compiling
     overridden: dict[Value, dict[str, Value]] = field(default_factory=dict)
     generators: dict[cst.CSTNode, bool] = field(default_factory=dict)
     barrier_makers: dict[ParsedFile, bool] = field(default_factory=dict)

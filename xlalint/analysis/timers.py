@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 import libcst as cst
 
 from xlalint.analysis.control import DependsOn, Inside
-from xlalint.analysis.events import UNRESOLVED, Clock, Launch, Loop, Op, Place, Read, Weight
+from xlalint.analysis.events import (
+    UNRESOLVED,
+    Clock,
+    Launch,
+    Loop,
+    NetworkPlaced,
+    Op,
+    Place,
+    Read,
+    Weight,
+)
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python.syntax import wording
 from xlalint.analysis.state.ops import below, indices
 from xlalint.analysis.state.values import Duration, Function, Reading, Value, within
 from xlalint.analysis.timing import Drop, Endpoint, Timer, are_bare_ops
+from xlalint.models import guesses
 from xlalint.models.guesses import words
 from xlalint.models.runtime import FirstRun
 from xlalint.source.tree import Site
 
+_FIRST = "first"  # as a timer that is meant to include compilation would be named
+_UNIT = re.compile(r"^(m?s|secs?|seconds) ")
+_JUST_AFTER = 3  # statements and calls
+
 
 def read_clock(m: Machine, node: cst.CSTNode) -> Reading:
     m.memo.side_effects += 1
-    return Reading(m.timeline.clock(m.place(node)), [])
+    is_announced = m.budget.steps - _JUST_AFTER <= m.memo.announced_at <= m.budget.steps
+    return Reading(m.timeline.clock(m.place(node)), [_FIRST] * is_announced)
 
 
 def measure(m: Machine, first: Reading, second: Reading) -> Duration:
@@ -34,7 +51,9 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
     is_micro = not loops and are_bare_ops(ops.listed(region & ops.computed), stop.place)
     # Beside real work, bookkeeping on single numbers does not matter.
     bookkeeping = 0 if is_micro else ops.scalar
-    region &= ops.computed & ~(bookkeeping if region & ops.substantial else 0)
+    is_set_up = m.runtime.has_barriers or events.of(NetworkPlaced, start.at, stop.at)
+    counted = ops.computed if region & ops.computed or is_set_up else ops.costly
+    region &= counted & ~(bookkeeping if region & ops.substantial else 0)
     never_ran = region & stop.dead & ~after.compiled
     ran = region & after.compiled & ~after.unknown
     asked = not m.runtime.has_barriers and events.of(Launch, start.at, stop.at)
@@ -131,7 +150,9 @@ def _drop_holding(m: Machine, index: int) -> tuple[Place, int] | None:
 def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
     """The main work of the region that nothing like has preceded."""
     ops = m.timeline.ops
-    work = [op for op in ops.listed(ran) if not op.from_unknown and op.op != UNRESOLVED]
+    work = [
+        op for op in ops.listed(ran & ops.computed) if not op.from_unknown and op.op != UNRESOLVED
+    ]
     if not work:
         return []
     if m.runtime.first_run is not FirstRun.EVERY_OP:
@@ -192,6 +213,14 @@ def label(value: Value, text: str) -> None:
     for timer in _named_by(value):
         if not timer.shown:
             timer.words.append(words(text))
+
+
+def note_remark(m: Machine, text: str, after: Value | None) -> None:
+    """`Compiling...` before a timer and `(including compilation)` after its number say the same."""
+    if guesses.announces_compiling(m, _UNIT.sub("", words(text))):
+        m.memo.announced_at = m.budget.steps
+        for timer in timers_in(*filter(None, [after])):
+            timer.words.append(_FIRST)
 
 
 def show(m: Machine, node: cst.CSTNode, values: Iterable[Value]) -> None:

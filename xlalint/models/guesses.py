@@ -101,6 +101,12 @@ def is_this_device(guesser: Guesser, text: str) -> bool | None:
     return False if _holds(guesser, _OTHER_DEVICE, [text]) else None
 
 
+def is_for_another_device(guesser: Guesser, function: str) -> bool:
+    """As `infer_cpu` is."""
+    verdicts = {is_this_device(guesser, word) for word in words(function).split()}
+    return False in verdicts and True not in verdicts
+
+
 def is_device_flag(guesser: Guesser, *names: str) -> bool:
     """`use_tpu`, `is_xla_available` and the like."""
     return _holds(guesser, _own(guesser.runtime).flag, names)
@@ -338,6 +344,14 @@ _WHOLE_RUN = _guess(
     r"\b(total|whole|overall|epochs?|trained|training|finished|done in|completed?|wall)\b",
     "says that this timer is a run's total, and no benchmark",
 )
+_SET_UP_TIMER = _guess(
+    r"\b(load(ed|ing)?|init(iali[sz]\w+)?|set ?up|built|building|creat(ed|ing|ion))\b",
+    "says that this timer is for set-up, and no benchmark",
+)
+_ANNOUNCEMENT = _guess(
+    r"^(jit )?(compiling|warming|tracing)\b|^(incl\w*|with) (jit |the )?compil",
+    _FIRST_RUN.conclusion,
+)
 _EPOCH = _guess(r"\bepochs?\b", "says that this timer is an epoch's")
 _FINISHED = _guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
 _SELF_CHECK = _guess(
@@ -360,6 +374,15 @@ def times_execution(guesser: Guesser, words: Iterable[str]) -> bool:
 
 def times_a_whole_run(guesser: Guesser, words: Iterable[str]) -> bool:
     return _holds(guesser, _WHOLE_RUN, words)
+
+
+def times_set_up(guesser: Guesser, words: Iterable[str]) -> bool:
+    return _holds(guesser, _SET_UP_TIMER, words)
+
+
+def announces_compiling(guesser: Guesser, words: str) -> bool:
+    """Of text that is printed just before a timer starts, or just after its number."""
+    return _holds(guesser, _ANNOUNCEMENT, [words])
 
 
 def times_an_epoch(guesser: Guesser, words: Iterable[str]) -> bool:

@@ -13,9 +13,9 @@ from xlalint.analysis.control import Inside
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.events import Build, Op, Place, Update, Weight, builds_on
 from xlalint.analysis.machine import Machine
-from xlalint.analysis.python import mentions
+from xlalint.analysis.python import containers, mentions
 from xlalint.analysis.python.syntax import last_name
-from xlalint.analysis.state.joins import variable
+from xlalint.analysis.state.joins import sequence, variable
 from xlalint.analysis.state.values import (
     NONE,
     Arguments,
@@ -35,6 +35,7 @@ from xlalint.analysis.state.values import (
 from xlalint.analysis.variation import NUMBERS, SHAPES, Bake, Cause, Variation, Variations
 from xlalint.models.api import Effect, Trait
 from xlalint.models.lowering import Baked
+from xlalint.models.runtime import Launches
 
 _STATIC_NAMES, _STATE, _ANY_SHAPE = "static_argnames", "outputs", "shapeless"
 # A body is walked only for its timers, so only if it names something that could be one.
@@ -168,7 +169,21 @@ class _Compiled:
             self._note_training(op, result, node)
         if self.made_by.has(Trait.MAY_WAIT):
             m.timeline.wait_for(m.place(node), [result])
-        return result
+        is_lazy = m.runtime.launches is Launches.ON_DEMAND and _STATE not in options
+        return self._outputs(result, arguments, node) if is_lazy else result
+
+    def _outputs(self, whole: Tensor, arguments: Arguments, node: cst.CSTNode) -> Value:
+        """To ask for one output does not run the others, so each needs its own work."""
+        m = self.m
+        if not _returns_tuple(self.function) or mentions.leads_to(m, self.function, _TIMING):
+            return whole
+        with m.entering(Inside.NETWORK | Inside.COMPILER):
+            outputs = containers.items_of(m.call(self.function, arguments, node)).values
+        inputs = ([whole, *trees.inputs(m, [one])] for one in outputs)
+        parts = [device.trace(m, node, "part", one, Weight.VIEW, may_view=False) for one in inputs]
+        for part in parts:
+            part.maybe_container = True
+        return sequence(parts, kind=tuple)
 
     def _captured(self) -> list[Tensor]:
         """What it may use beside its arguments. That only matters while such work is pending."""
@@ -237,6 +252,13 @@ class _Compiled:
         return (
             Variation(Cause.OBJECT, place._replace(site=loop.site), loop) if is_own_step else None
         )
+
+
+def _returns_tuple(function: Value) -> bool:
+    last: object = function.body if isinstance(function, Function) else None
+    while isinstance(last, cst.IndentedBlock | cst.SimpleStatementLine | cst.SimpleStatementSuite):
+        last = last.body[-1] if last.body else None
+    return isinstance(last.value if isinstance(last, cst.Return) else last, cst.Tuple)
 
 
 def _is_rare(place: Place) -> bool:

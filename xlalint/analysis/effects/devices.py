@@ -49,6 +49,9 @@ def takes_unknown_for_device(m: Machine) -> bool:
     files = {frame.scope.file for frame in m.frames if not frame.user_site}
     if m.frame.user_site or not (m.assumes_device or any(_makes_steps(m, one) for one in files)):
         return False
+    names = (frame.function.name for frame in m.frames if frame.function)
+    if not m.runtime.has_barriers and any(guesses.is_for_another_device(m, one) for one in names):
+        return False
     m.add_evidence(DeviceEvidence(assumed=m.assumes_device))
     return True
 

@@ -11,7 +11,7 @@ from xlalint.analysis import device, timers
 from xlalint.analysis.control import Inside
 from xlalint.analysis.effects import batches, networks
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.events import May
+from xlalint.analysis.events import May, Wait
 from xlalint.analysis.machine import Machine, calls
 from xlalint.analysis.python import functions, hidden_barriers, modules, opaque
 from xlalint.analysis.python.opaque import can_reach_device
@@ -82,9 +82,19 @@ def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CST
         if m.assumes_device and not guesses.is_on_host(m, callee.name):
             m.add_evidence(DeviceEvidence(assumed=True))
             return networks.run(m, Network(on_device=Cell(True, either)), arguments, node)
+        if _is_in_waiting_function(m) and not guesses.is_on_host(m, callee.name):
+            return networks.run(m, Network(on_device=Cell(True, either)), arguments, node)
         m.note_unplaced(node, heavy=True)
     hidden_barriers.note_escape(m, arguments)
     return opaque.call(m, callee, list(arguments), node)
+
+
+def _is_in_waiting_function(m: Machine) -> bool:
+    """A function that has waited for the device was written for networks that run there."""
+    if m.runtime.has_barriers or not m.calls:
+        return False
+    waits = m.timeline.events.of(Wait)
+    return any(m.calls[-1] in one.place.calls for one in waits[-1:])
 
 
 def _named(callee: Unknown) -> list[Value]:

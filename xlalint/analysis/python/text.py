@@ -91,12 +91,13 @@ def interpolate(m: Machine, node: cst.CSTNode, template: Value, values: Value) -
 
 def show(m: Machine, node: cst.CSTNode, parts: Iterable[tuple[Value, cst.CSTNode | None]]) -> None:
     """Each part comes with its expression. The text before a time is that time's label."""
-    label = ""
+    label, last = "", None
     for value, operand in parts:
         text = constant(value, str)
         if isinstance(text, str):
             label += f" {text}"
             continue
+        last = value
         for name in ("__str__", "__repr__") if isinstance(value, Instance) else ():
             if method := attributes.defined(m, value, name, node):
                 m.call(method, Arguments(), node)
@@ -108,3 +109,5 @@ def show(m: Machine, node: cst.CSTNode, parts: Iterable[tuple[Value, cst.CSTNode
             label = ""
         elif label.rstrip().endswith(("=", ":")):
             label = ""  # it was this value's
+    if not m.runtime.has_barriers:
+        timers.note_remark(m, label, last)

@@ -251,7 +251,7 @@ def _join_alike(a: Any, b: Any, depth: int) -> Value | None:
             return External(a.name, _join_given(a.receiver, b.receiver))
         case Bound() if _identity(a) == _identity(b):
             return a
-        case Unknown() if a.owner is b.owner and getattr(a.owner, "kind", "") and a.name != b.name:
+        case Unknown() if a.owner is b.owner and a.name != b.name and _has_kind(a.owner):
             return Unknown(owner=a.owner, provenance=a.provenance)  # one of its methods
         case Unknown() if a.kind and a.kind == b.kind:
             return _join_objects(a, b, depth)
@@ -280,6 +280,10 @@ def _join_alike(a: Any, b: Any, depth: int) -> Value | None:
         case Mapping() if depth < _MAX_DEPTH:
             return mapping(_join_entries(a.entries.value, b.entries.value, depth + 1))
     return None
+
+
+def _has_kind(value: Value | None) -> bool:
+    return isinstance(value, Unknown) and bool(value.kind)
 
 
 def _join_objects(a: Unknown, b: Unknown, depth: int) -> Unknown:

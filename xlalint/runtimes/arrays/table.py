@@ -45,7 +45,7 @@ LAYER_WITH_WEIGHTS = (
 )
 
 _REDUCTIONS = "sum mean max min argmax argmin std var prod all any"
-_VIEWS = "reshape transpose squeeze flatten ravel swapaxes moveaxis astype view"
+_VIEWS = "reshape transpose squeeze flatten ravel swapaxes moveaxis view"
 
 
 def library(package: str, array: str, network: str, optimizer: str) -> TensorLibrary:
@@ -75,7 +75,7 @@ def table(module: str, array: str) -> Table:
         f"{module}.fft.*": HEAVY,
         **each(module, "matmul dot einsum tensordot inner outer kron convolve sort argsort", HEAVY),
         **each(array, "dot", HEAVY),
-        **each(array, "abs sqrt square exp log cumsum clip round add multiply", COMPUTE),
+        **each(array, "abs sqrt square exp log cumsum clip round add multiply astype", COMPUTE),
         **each(f"{module}.linalg", "norm", COMPUTE),
         **each(both, _REDUCTIONS, Api(ArrayEffect.COMPUTE, Trait.REDUCES)),
         **each(both, _VIEWS, Api(ArrayEffect.VIEW)),
