@@ -55,7 +55,7 @@ def case(runtime, name, body, *, head=None, more="", doubt=""):
 case("jax", "the result is named", """
     start = time.time()
     h = f(x)
-    y = f(h)
+    y = jax.tree.map(f, h).at[0].set(1.0)
     +jax.block_until_ready(y)
     # The comment stays with its statement.
     print(time.time() - start)
@@ -248,6 +248,14 @@ case("jax", "an optional import, in a timer that other libraries use", """
         (x @ x).block_until_ready()
         measure(lambda: x @ x)
 """, head="", doubt="`jax` may not have been imported there")
+case("jax", "a tracer cannot be waited for", """
+    def kernel(a):
+        start = time.time()
+        y = a @ a
+        print(time.time() - start)
+        return y.sum()
+    gradient = jax.grad(kernel)(x)
+""", doubt="may be a tracer")
 case("jax", "a wait would change a timer of the dispatch", """
     start = time.time()
     f(x)

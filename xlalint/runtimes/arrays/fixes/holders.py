@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from xlalint.analysis.state.history import State
 from xlalint.analysis.state.values import Function, Instance, Scope, Value
 from xlalint.fix import flow
 from xlalint.fix.document import find_statement
-from xlalint.fix.nodes import LOOPS, callee_name, own_nodes
+from xlalint.fix.nodes import LOOPS, own_nodes
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.arrays.fixes.trees import is_network, is_tree
 from xlalint.source.tree import Site
@@ -18,7 +19,7 @@ from xlalint.source.tree import Site
 _MAX_ATTRIBUTES = 2  # in a row
 # The analysis takes these for lists. To a library each is one leaf, in which it waits for nothing.
 _NO_TREES = (ast.GeneratorExp, ast.Set, ast.SetComp)
-_MAKE_NO_TREE = frozenset({"set", "frozenset", "map", "zip", "iter", "values"})
+_MAKES_NO_TREE = re.compile(r"(frozen)?set|map|zip|iter|.*\.values")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def _with_attributes(point: Point, state: State, variable: Variable) -> Iterator
 
 def _may_be_no_tree(point: Point, name: str) -> bool:
     return any(
-        isinstance(value, _NO_TREES) or callee_name(value) in _MAKE_NO_TREE
+        isinstance(value, _NO_TREES)
+        or (isinstance(value, ast.Call) and _MAKES_NO_TREE.fullmatch(ast.unparse(value.func)))
         for value in assigned_values(point, name)
     )
 

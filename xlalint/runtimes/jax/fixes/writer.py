@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from xlalint.analysis.facts import Op, Weight, builds_on
+from xlalint.analysis.facts import Inside, Op, Weight, builds_on
 from xlalint.analysis.state.history import State
 from xlalint.analysis.state.values import ANY_KEY, Mapping, Value
 from xlalint.fix.document import Document, find, once_per_document
 from xlalint.fix.edits import Code
 from xlalint.fix.nodes import callee_name
-from xlalint.fix.points import Moment
+from xlalint.fix.points import Moment, Point
 from xlalint.fix.safety import Action
 from xlalint.fix.spelling import LibraryModule, spell
 from xlalint.runtimes.arrays.fixes import holders, trees
@@ -27,6 +27,11 @@ class JaxWriter(ResultWriter):
     module = LibraryModule("jax", "jax", ("flax", "optax", "equinox", "torchax"))
     function = "block_until_ready"
     gives_back = True
+
+    def __init__(self, point: Point, dues: Sequence[Due] = ()) -> None:
+        super().__init__(point, dues)
+        if any(Inside.NETWORK in moment.place.inside for moment, _ in self.moments_due()):
+            self.doubts.append("the result may be a tracer, for which the wait does nothing")
 
     def wait_for(self, texts: Sequence[str]) -> Code:
         tree = texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
