@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from itertools import takewhile
 
-from xlalint.analysis.facts import Facts, Loop, LoopKind, May, Op, Read, Timer, Wait, Weight
+from xlalint.analysis.facts import Facts, Loop, LoopKind, May, Op, Read, Timer, Upload, Wait, Weight
 from xlalint.models import guesses
 from xlalint.rule import Launches
 
@@ -31,7 +31,11 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     finished = [op for op in timer.work if op not in left]
     if finished or any(op.weight is Weight.HEAVY for op in timer.work):
         unfinished = _main_part(unfinished, finished)
-    elif _is_a_total(facts, timer) or all(_is_small(op) for op in unfinished):
+    elif (
+        _is_a_total(facts, timer)
+        or _loads_data(facts, timer)
+        or all(_is_small(op) for op in unfinished)
+    ):
         return ()
     unfinished = [op for op in unfinished if not _is_awaited_in_turn(timer, op, finished)]
     steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
@@ -45,6 +49,13 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
 
 def _is_small(op: Op) -> bool:
     return op.weight is Weight.FACTORY and op.elements is not None and op.elements < _LARGE
+
+
+def _loads_data(facts: Facts, timer: Timer) -> bool:
+    """It uploads a batch and scales it, for the step that follows."""
+    step = timer.step
+    has_main_work = step and any(op.weight is Weight.HEAVY for op in step.loop.events(Op))
+    return bool(has_main_work and facts.events.of(Upload, timer.began, timer.ended))
 
 
 def _is_a_total(facts: Facts, timer: Timer) -> bool:
@@ -102,9 +113,11 @@ def _is_lap(timer: Timer) -> bool:
     """What it leaves to the next pass, it has paid for the pass before."""
     step = timer.step
     return step is not None and any(
-        any(op.place.is_same_code(own.place) for op in other.earlier for own in other.in_flight)
+        op.place.is_same_code(own.place)
         for other in step.loop.events(Timer)
         if (other.start.site, other.stop.site) == (timer.start.site, timer.stop.site)
+        for op in other.earlier
+        for own in (*other.pending, *other.in_flight)
     )
 
 

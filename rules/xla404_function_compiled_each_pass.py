@@ -97,6 +97,7 @@ def _is_rebuilt(build: Build, step: Iteration) -> bool:
         bool(before)
         and all(one.identity != build.identity for one in before)
         and _is_run_once(build)
+        and not build.is_kept
         and build.place.in_every(step)
     )
 

@@ -119,7 +119,7 @@ class _Compiled:
     objects: dict[tuple[cst.CSTNode, int], tuple[Value, Place]] = field(default_factory=dict)
 
     def as_value(self) -> Native:
-        compiled = Native(self.run, inner=self.function)
+        compiled = Native(self.run, inner=self.function, build=self.build)
         compiled.attributes["lower"] = variable(Native(self._lower, binds=False))
         return compiled
 

@@ -140,7 +140,7 @@ def store_entry(
     if isinstance(value, Reading) and isinstance(key, Unknown) and key.template:
         timers.name(value, key.template)
         entries[_Template(key.template)] = value
-    timers.note_kept(m, value)
+    _note_kept(m, value)
     m.store.set(container.entries, entries)
 
 
@@ -162,7 +162,7 @@ def extend(m: Machine, node: cst.CSTNode, container: Sequence, added: Items) -> 
     )
     for value in added.values:
         device.note_collected(m, node, value, container.made_at)
-        timers.note_kept(m, value)
+        _note_kept(m, value)
     items = Items(values + added.values, exact and added.exact and not repeated)
     m.store.set(container.items, bounded(items))
     if repeated:
@@ -247,3 +247,12 @@ def _mapping_method(m: Machine, container: Mapping, name: str) -> _Method | None
         return join(default, Unknown())
 
     return call if name in _MAPPING_METHODS else None
+
+
+def _note_kept(m: Machine, value: Value) -> None:
+    timers.note_kept(m, value)
+    for part in within(value):
+        while isinstance(part, Native):  # a compiled function, perhaps behind decorators
+            if part.build:
+                part.build.is_kept = True
+            part = part.inner or NONE

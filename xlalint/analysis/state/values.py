@@ -9,7 +9,7 @@ from enum import IntEnum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from xlalint.analysis.control import DependsOn, LoopKind
-from xlalint.analysis.events import Clock, Shape
+from xlalint.analysis.events import Build, Clock, Shape
 from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.timing import Timer
 from xlalint.analysis.variation import DATA, SHAPES, Cause, Variations, merged
@@ -357,6 +357,7 @@ class Native(Value):
     binds: bool = True
     holds: tuple[Value, ...] = ()
     attributes: Variables = field(default_factory=dict)
+    build: Build | None = None  # if it is a compiled function
     is_proxy: bool = False  # it has the attributes of `inner`
 
     def parts(self) -> Iterator[Value]:
