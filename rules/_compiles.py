@@ -118,6 +118,8 @@ def _passes(bake: Bake) -> Iterator[Iteration]:
         is_set_up = not (bake.by_call or loop.over is LoopKind.COUNT or loop.runs_network)
         if not (is_set_up or any(outer.trains for outer in loop.outer)):
             yield step
+        if bake.by_call:
+            return  # a loop further out has many calls with each value, as a sweep does
 
 
 def _steps_around(place: Place) -> Iterator[Iteration]:

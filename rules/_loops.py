@@ -75,9 +75,15 @@ def unevaluated_growth(loop: Loop, *, is_timed: bool) -> Place | None:
     if any(is_own) and (loop.trains or not loop.outer):
         return growth
     # Else it may be a part of one step, or of a computation whose result the caller evaluates.
-    is_part = any(outer.takes_steps for outer in loop.outer)
+    steps = (one for one in loop.place.iterations if one.loop.takes_steps)
+    is_part = any(not (one.loop.inner_training or loop.place.in_few(one)) for one in steps)
     is_long = not is_timed and (loop.trips or 0) >= (
         _LONG_RUN if loop.runs_network else _LONG_CHAIN
     )
-    is_a_run = is_long or (loop.runs_network and loop.events(Upload))
+    is_a_run = is_long or (loop.runs_network and _takes_batches(loop))
     return growth if is_a_run and not is_part else None
+
+
+def _takes_batches(loop: Loop) -> bool:
+    """With no eval at all. One that reads each result keeps only a few small ops."""
+    return bool(loop.over is LoopKind.DATA or loop.events(Upload)) and not loop.events(Launch)

@@ -25,8 +25,12 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
     if facts.runtime.has_barriers or not unfinished:
         return _missed_with_barriers(timer, unfinished)
     is_for_compiler = timer.cold and says(facts, timer, guesses.times_a_first_run)
-    if is_for_compiler or _is_running_total(timer) or _is_lap(timer):
+    if is_for_compiler or _is_lap(timer):
         return ()
+    if (step := timer.step) and timer.began < step.began and step.loop.waits:
+        # It holds whole passes of a loop that waits. Only an evaluation's own steps can be short.
+        rare = (op for op in unfinished if op.place.in_few(step) and step in op.place.iterations)
+        unfinished = [op for op in rare if op.place.step is not step]
     left = {*timer.pending, *timer.in_flight, *(op for one in timer.dropped for op in one.work)}
     finished = [op for op in timer.work if op not in left]
     if finished or any(op.weight is Weight.HEAVY for op in timer.work):
@@ -39,6 +43,7 @@ def missed(facts: Facts, timer: Timer, unfinished: Sequence[Op]) -> Sequence[Op]
         return ()
     unfinished = [op for op in unfinished if not _is_awaited_in_turn(timer, op, finished)]
     steps = [loop for loop in timer.loops if loop.takes_steps and not loop.in_network]
+    steps = [loop for loop in steps if loop not in (one.loop for one in timer.place.iterations)]
     paced = [loop for loop in steps if _keeps_pace(facts, timer, loop, finished)]
     if not paced:
         return unfinished
@@ -90,7 +95,8 @@ def _keeps_pace(facts: Facts, timer: Timer, loop: Loop, finished: list[Op]) -> b
     done = [op for op in finished if _is_in(op, [loop])]
     if facts.runtime.launches is Launches.AT_ONCE:
         return bool(done) or _fills_the_queue(facts, timer, loop)
-    heavy = (op for op in timer.work if op.weight is Weight.HEAVY and _is_in(op, [loop]))
+    always = (op for op in timer.work if len(op.place.guards) <= len(loop.place.guards))
+    heavy = (op for op in always if op.weight is Weight.HEAVY and _is_in(op, [loop]))
     return bool(done) and all(any(one.place.is_same_code(op.place) for one in done) for op in heavy)
 
 
@@ -101,12 +107,6 @@ def _fills_the_queue(facts: Facts, timer: Timer, loop: Loop) -> bool:
         return True
     is_training = loop.trains or says(facts, timer, guesses.times_an_epoch)
     return bool(is_training and not loop.trips and (timer.step or loop.over is not LoopKind.COUNT))
-
-
-def _is_running_total(timer: Timer) -> bool:
-    """It holds whole passes of a loop that waits, or all of them so far."""
-    step = timer.step
-    return bool(step and timer.began < step.began and step.loop.waits)
 
 
 def _is_lap(timer: Timer) -> bool:

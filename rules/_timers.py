@@ -70,7 +70,7 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     if any(loop.trains for loop in over_data):
         # One pass over the data may be an epoch of a caller's run.
         return timer.is_rate and not (timer.step or timer.place.in_uncalled_function)
-    if timer.is_rate:
+    if timer.is_rate or is_row_of_a_sweep(facts, timer):
         return True
     file = guesses.words(timer.stop.site.file.source.path.stem)
     if guesses.times_a_self_check(facts.at(timer.stop.site), [*timer.words, file]):
@@ -106,6 +106,13 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
     repeats = any(loop.over is LoopKind.COUNT and loop is not step.loop for loop in inner)
     over_settings = step.loop.over is not LoopKind.COUNT or step.loop.events(NetworkPlaced)
     return not (repeats and over_settings) or step.loop.inner_training
+
+
+def is_row_of_a_sweep(facts: Facts, timer: Timer) -> bool:
+    """Each setting has its own number. With barriers each would compile, and so show that."""
+    rows = [one for one in timer.place.iterations[-1:] if one.loop.over is LoopKind.SWEEP]
+    is_shown = any(row in place.iterations for row in rows for place in timer.shown)
+    return is_shown and not facts.runtime.has_barriers
 
 
 def _is_a_phase(facts: Facts, timer: Timer) -> bool:

@@ -76,7 +76,7 @@ from xlalint.source.tree import Site
 
 from ._coverage import warmed_unseen
 from ._evidence import main_work, traced_at
-from ._timers import device_timers, is_benchmark, probes, says
+from ._timers import device_timers, is_benchmark, is_row_of_a_sweep, probes, says
 
 
 @rule(
@@ -149,4 +149,6 @@ def _counts(facts: Facts, timer: Timer, is_timed_again: bool) -> bool:
     """Whether the first sample is passed off as a typical one."""
     if timer.first_sample_ignored or says(facts, timer, guesses.times_a_first_run):
         return False
-    return bool(timer.shown) if timer.step else not is_timed_again
+    if timer.step:
+        return bool(timer.shown)
+    return not is_timed_again or is_row_of_a_sweep(facts, timer)

@@ -194,6 +194,7 @@ def name(value: Value, text: str) -> None:
 def assigned(m: Machine, value: Value, variable: str) -> None:
     """`if step == 0: compile_time = elapsed` names one sample, and sets it apart."""
     for timer in timers_in(value):
+        timer.is_limit |= variable == "_" and not m.runtime.has_barriers  # it makes no claim either
         step = timer.step
         if step and step in m.iterations and len(m.guards) > len(timer.place.guards):
             ignore_first_sample(value)

@@ -49,6 +49,12 @@ class Layouts:
         self._is_marked = functools.cache(_is_marked)
         self.of_folder = functools.cache(self._find)
 
+    def _is_stray(self, folder: Path) -> bool:
+        """A package that has a `setup.py` of its own is still imported from its project's root."""
+        others = (folder / marker for marker in _MARKERS if marker != "setup.py")
+        is_inner = is_package(folder) and self._is_marked(folder.parent)
+        return is_inner and not any(map(os.path.lexists, others))
+
     def _find(self, folder: Path) -> Layout:
         shared = {Path(folder.anchor), Path.home(), Path(os.environ.get("TMPDIR", "/tmp"))}
         below = folder
@@ -57,7 +63,7 @@ class Layouts:
                 return Layout(below, candidate, recursive=below != candidate)
             if candidate in shared:
                 break
-            if self._is_marked(candidate):
+            if self._is_marked(candidate) and not self._is_stray(candidate):
                 return Layout(candidate, candidate)
             below = candidate
         # With no marker: the working folder, or else the one from which the file is imported.
