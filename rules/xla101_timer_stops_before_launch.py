@@ -56,10 +56,16 @@ xm.wait_device_ops()
 print(time.perf_counter() - start)
 ```
 
+## Other runtimes
+
+On MLX, an array's work runs only when that array is evaluated or read, so end the timer with
+`mx.eval(result)`. `mx.synchronize()`, `model.eval()` and an `mx.eval()` with no argument run
+nothing. One output does not cover the others: `mx.eval(loss)` leaves the gradients pending.
+
 ## Fix safety
 
-The fix launches and waits before the clock is read. That changes when the work runs, and not its
-result. The finding says if it is not safe, and why.
+The fix waits for the work before the clock is read, in the runtime's own words. That changes when
+the work runs, and not its result. The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

@@ -53,10 +53,21 @@ xm.wait_device_ops()
 print(time.perf_counter() - start)
 ```
 
+## Other runtimes
+
+- On JAX, every op and compiled call returns at once. Wait with `jax.block_until_ready(result)`.
+  `jax.effects_barrier()`, `np.mean(result)` and a block on the input do not wait.
+- On CUDA, MPS and TorchTPU, every op does. Wait with the device's own `synchronize()`. A copy with
+  `non_blocking=True` does not wait.
+- On MLX, only `mx.async_eval` does. Wait with `mx.eval(result)`.
+
+There it also leaves alone an epoch's total, a loop of 2,000 passes or more, and a step's time that
+pays for the step before as much as it leaves to the next.
+
 ## Fix safety
 
-The fix launches and waits before the clock is read. That changes when the work runs, and not its
-result. The finding says if it is not safe, and why.
+The fix waits for the work before the clock is read, in the runtime's own words. That changes when
+the work runs, and not its result. The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

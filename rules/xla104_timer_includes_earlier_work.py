@@ -59,9 +59,16 @@ xm.wait_device_ops()
 print(time.perf_counter() - start)
 ```
 
+## Other runtimes
+
+On JAX, CUDA, MPS and TorchTPU, the earlier work is most often a warm-up that nothing waited for.
+On MLX it is set-up: new layers, random inputs, casts and loaded weights are all pending until they
+are evaluated, so call `mx.eval(model.parameters(), inputs)` first. Work that is small beside the
+timer's own is left alone.
+
 ## Fix safety
 
-The fix launches and waits before the timer starts. That changes when the earlier work runs, and not
+The fix waits for the earlier work before the timer starts. That changes when it runs, and not
 its result. The finding says if it is not safe, and why. There is no fix if the timer has no work of
 its own, since it would then measure nothing.
 """

@@ -56,6 +56,16 @@ xm.wait_device_ops()
 print(time.perf_counter() - start)
 ```
 
+## Other runtimes
+
+One warm-up is enough on these.
+
+- JAX compiles each function, and each op outside one, for each shape. An earlier call counts even
+  if its result is dropped, and so does `lower(x).compile()`. A call of the plain function does not.
+- MLX compiles only under `mx.compile`, and a warm-up counts only if it is evaluated.
+- CUDA and MPS pay for the first work of the process, and for the first call of a `torch.compile`
+  function. TorchTPU compiles each new op.
+
 ## Fix safety
 
 There is no fix: a warm-up runs the work once more, and only you know whether that may update

@@ -59,6 +59,11 @@ xm.wait_device_ops()
 print(time.perf_counter() - start)
 ```
 
+## Other runtimes
+
+On MLX, only what is given to `mx.eval` runs. Evaluate the result in each repeat, or keep them all
+in a list and evaluate that. On JAX and CUDA a dropped result still runs.
+
 ## Fix safety
 
 The fix keeps the result in a variable and launches it. The program then runs work that it used to

@@ -52,11 +52,17 @@ for batch in torch.randn(8, 32, 64):
     torch_xla.sync()
 ```
 
+## Other runtimes
+
+On MLX, end each step with `mx.eval(model.parameters(), optimizer.state)`, and add any total that
+the loop keeps. Otherwise the graph holds every step's batch in memory. `mx.synchronize()` does not
+help. To read the loss is enough, since that runs the update before.
+
 ## Fix safety
 
-The fix adds a barrier to each pass. It can change results if a seeded program draws random numbers
-on the device, or if the loop carries half-precision values. The finding says if it is not safe, and
-why.
+The fix adds a barrier to each pass, or an `mx.eval` on MLX. A barrier can change results if a
+seeded program draws random numbers on the device, or if the loop carries half-precision values.
+The finding says if it is not safe, and why.
 """
 
 from __future__ import annotations

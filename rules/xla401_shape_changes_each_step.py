@@ -48,6 +48,12 @@ for length in range(1, 64):
     torch_xla.sync()
 ```
 
+## Other runtimes
+
+On JAX and MLX, a compiled function compiles again for each new shape of an argument, and the
+finding is on the call. `mx.compile(f, shapeless=True)` does not. Outside `jit`, JAX also compiles
+each op for each shape. The rule is not for CUDA, where `torch.compile` soon takes any shape.
+
 ## Fix safety
 
 There is no fix: the code that uses a padded tensor has to leave the padding out.

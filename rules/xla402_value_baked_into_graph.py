@@ -49,6 +49,12 @@ for step in range(50):
     torch_xla.sync()
 ```
 
+## Other runtimes
+
+On JAX, the value is a static argument of `jit`: a step's number, a scheduled rate, or a new object
+such as `self`. `equinox.filter_jit` and `mx.compile` make every Python number static. Pass it as an
+array. An index outside `jit` is not baked in. The rule is not for CUDA.
+
 ## Fix safety
 
 There is no fix: `index_select` keeps a dimension that an index drops.

@@ -63,7 +63,8 @@ def rows(text):
 @pytest.mark.parametrize("code", all_rules())
 def test_a_rules_examples_are_what_they_claim(workspace, code):
     page = all_rules()[code].page
-    assert re.findall(r"^## (.*)", page, re.MULTILINE) == SECTIONS
+    headings = re.findall(r"^## (.*)", page, re.MULTILINE)
+    assert [one for one in headings if one != "Other runtimes"] == SECTIONS
     for heading, expected in (("Bad", {code}), ("Good", set())):
         workspace.write("a.py", blocks(page.partition(f"## {heading}\n")[2], "python")[0])
         found = set(workspace.codes("--no-cache"))
@@ -88,7 +89,7 @@ def test_the_readme_shows_real_output(workspace):
 
 
 def test_the_timing_recipe_is_clean_and_the_example_is_real(workspace):
-    recipe, example = blocks(read("docs/timing.md"), "python")
+    recipe, example, *_ = blocks(read("docs/timing.md"), "python")
     workspace.write("a.py", recipe)
     assert workspace.codes("--no-cache") == []
     workspace.write(
@@ -97,6 +98,17 @@ def test_the_timing_recipe_is_clean_and_the_example_is_real(workspace):
     assert example in program
     (shown,) = blocks(read("docs/timing.md"), "diff")
     assert changes(workspace.run("--diff", "a.py").out) == changes(shown)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "code"), [("JAX", "XLA102"), ("MLX", "XLA101"), ("CUDA", "XLA102")]
+)
+def test_each_runtimes_recipe_needs_its_wait(workspace, runtime, code):
+    recipe = blocks(read("docs/timing.md").partition(f"\n## {runtime}")[2], "python")[0]
+    workspace.write("a.py", recipe)
+    assert workspace.codes("--no-cache") == []
+    workspace.write("a.py", re.sub(r".*# Wait\.\n", "", recipe))
+    assert code in workspace.codes("--no-cache")
 
 
 def changes(diff):

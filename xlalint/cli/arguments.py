@@ -39,7 +39,8 @@ _CONFLICTS = {
     "verify": ("fix", "diff", "add_noqa", "update_baseline", "stdin"),
     "profile": ("verify", "fix", "diff", "add_noqa", "stdin"),
     "add_noqa": ("fix", "diff", "update_baseline", "ignore_noqa", "stdin"),
-    "update_baseline": ("fix", "diff", "no_baseline", "stdin"),
+    # An entry does not say which runtime it is for, so the others' would be lost.
+    "update_baseline": ("fix", "diff", "no_baseline", "stdin", "runtimes"),
 }
 
 

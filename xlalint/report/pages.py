@@ -15,7 +15,8 @@ _NOTICE = "<!-- Generated from the docstrings in rules/ by `make docs`. Edit tho
 _INTRODUCTION = """\
 Errors and warnings fail a run. Notes are shown, and do not. `xlalint --explain CODE` prints a page.
 XLA1xx are timers, XLA2xx reads, XLA3xx barriers, XLA4xx compiles, XLA5xx ranks, and XLA0xx the
-tool's own.
+tool's own. A page speaks of PyTorch/XLA, unless it names
+[another runtime](../../README.md#runtimes).
 """
 
 

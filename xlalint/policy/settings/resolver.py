@@ -10,7 +10,11 @@ from xlalint.policy.settings.files import read_settings, settings_in
 from xlalint.policy.settings.model import Flags, Settings
 from xlalint.policy.settings.patterns import PathPatterns
 from xlalint.policy.settings.schema import settings_from
+from xlalint.policy.settings.selection import Selection
 from xlalint.source.paths import display_path
+
+# A comment may be for a runtime that this one run leaves out.
+_NO_UNUSED_SUPPRESSIONS = Selection(ignore=("XLA004",))
 
 
 class SettingsResolver:
@@ -58,7 +62,8 @@ class SettingsResolver:
             settings = replace(settings, analysis=analysis)
         if flags.runtimes is not None:
             analysis = replace(settings.analysis, runtimes=flags.runtimes)
-            settings = replace(settings, analysis=analysis)
+            selections = (*settings.selections, _NO_UNUSED_SUPPRESSIONS)
+            settings = replace(settings, analysis=analysis, selections=selections)
         if flags.baseline is not None or flags.no_baseline:
             settings = replace(settings, baseline=flags.baseline)
         return settings
