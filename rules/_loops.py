@@ -15,8 +15,11 @@ from xlalint.analysis.facts import (
     Place,
     Unseen,
     Upload,
+    Weight,
+    builds_on,
 )
 
+_PICKS = ("argmax", "multinomial", "categorical")
 _FEW_STEPS = 4
 # A shorter or a timed chain is a usual way to write one computation.
 _LONG_RUN, _LONG_CHAIN = 100, 200  # passes, of a network and of bare ops
@@ -80,10 +83,27 @@ def unevaluated_growth(loop: Loop, *, is_timed: bool) -> Place | None:
     is_long = not is_timed and (loop.trips or 0) >= (
         _LONG_RUN if loop.runs_network else _LONG_CHAIN
     )
-    is_a_run = is_long or (loop.runs_network and _takes_batches(loop))
-    return growth if is_a_run and not is_part else None
+    return growth if (is_long or _runs_network_in_steps(loop)) and not is_part else None
 
 
-def _takes_batches(loop: Loop) -> bool:
-    """With no eval at all. One that reads each result keeps only a few small ops."""
-    return bool(loop.over is LoopKind.DATA or loop.events(Upload)) and not loop.events(Launch)
+def _runs_network_in_steps(loop: Loop) -> bool:
+    """On batches or for tokens, and with no eval at all. A chain with no pick is over layers."""
+    if not loop.runs_network or loop.events(Launch):
+        return False
+    if is_a_chain(loop):
+        return picks(loop)
+    return bool(loop.over is LoopKind.DATA or loop.events(Upload))
+
+
+def is_a_chain(loop: Loop) -> bool:
+    """As a sampler's steps are: each run of the network takes what the one before gave."""
+    runs = [op for op in loop.events(Op) if op.runs_network and op.weight is Weight.HEAVY]
+    return any(
+        builds_on(op.inputs, {one for one in runs if one.place.is_same_code(op.place)})
+        for op in runs[-1:]
+    )
+
+
+def picks(loop: Loop) -> bool:
+    """Whether it picks a value from each result, as a loop over tokens does."""
+    return any(op.op in _PICKS for op in loop.events(Op) if not op.in_network)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from xlalint.analysis.facts import (
     Barrier,
+    Begin,
     Facts,
     Launch,
     Loop,
@@ -31,9 +32,11 @@ def device_timers(facts: Facts) -> Iterator[Timer]:
     """All but timeouts, and timers whose own words say that they are for the host."""
     for timer in facts.timers:
         has_work = timer.work or timer.earlier
+        # An object's age, as a method that nothing calls gives it, holds all of its set-up.
+        is_age = not facts.runtime.has_barriers and facts.events.of(Begin, timer.began, timer.ended)
         if (
             has_work
-            and not timer.is_limit
+            and not (timer.is_limit or is_age)
             and not says(facts, timer, guesses.times_the_host)
             and not runs_a_test(facts, timer)
         ):

@@ -100,7 +100,7 @@ def check(facts: Facts) -> Iterator[Report]:
     for timer in device_timers(facts):
         if (
             _is_much(facts, timer)
-            and is_benchmark(facts, timer)
+            and (is_benchmark(facts, timer) or _rates_an_op(facts, timer))
             and not _is_lap(timer)
             and not _is_meant(facts, timer)
         ):
@@ -126,6 +126,11 @@ def _is_much(facts: Facts, timer: Timer) -> bool:
         or (not is_heavy and (op.weight is Weight.LIGHT or (op.elements or 0) >= _LARGE))
         for op in timer.earlier
     )
+
+
+def _rates_an_op(facts: Facts, timer: Timer) -> bool:
+    """Each of its samples is wrong, so it matters even if each is logged."""
+    return not facts.runtime.has_barriers and timer.is_micro and timer.is_rate and bool(timer.work)
 
 
 def _was_left_by(other: Timer, timer: Timer) -> bool:

@@ -139,8 +139,10 @@ def _run_of(facts: Facts, timer: Timer) -> Begin:
     return facts.events.of(Begin, 0, timer.at)[-1]
 
 
-def _identity(facts: Facts, timer: Timer) -> tuple[Begin, Site]:
-    return _run_of(facts, timer), timer.start.site
+def _identity(facts: Facts, timer: Timer) -> tuple[Begin, Site, bool]:
+    """A run's total may share its start with the time of a step."""
+    is_total = not facts.runtime.has_barriers and timer.step is None
+    return _run_of(facts, timer), timer.start.site, is_total
 
 
 def _callers_may_warm(facts: Facts, timer: Timer) -> bool:

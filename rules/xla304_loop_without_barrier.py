@@ -80,7 +80,6 @@ from xlalint.analysis.facts import (
     Place,
     Read,
     Upload,
-    Weight,
     builds_on,
 )
 from xlalint.findings import Level
@@ -90,11 +89,17 @@ from xlalint.rule import LAZY, Probe, Report, Role, Tally, rule
 from ._compiles import in_test
 from ._coverage import tally_lazy_loop, tally_loop
 from ._evidence import Related, call_probes, callers
-from ._loops import has_barrier, has_own_barrier, may_launch_otherwise, unevaluated_growth
+from ._loops import (
+    has_barrier,
+    has_own_barrier,
+    is_a_chain,
+    may_launch_otherwise,
+    picks,
+    unevaluated_growth,
+)
 
 _LONG_COMPUTATION = 32
 _FEW_PARTS = 8
-_PICKS = ("argmax", "multinomial")
 
 
 @rule("XLA304", "loop-without-barrier", Level.WARNING, probe=Probe.GROWING_GRAPH, launches=LAZY)
@@ -216,17 +221,8 @@ def _is_one_computation(loop: Loop) -> bool:
     if not (calls and calls[-1].gives_tensors and loop.over is LoopKind.COUNT):
         return False
     if loop.runs_network:
-        return loop.trips is not None and loop.trips <= _FEW_PARTS and not _is_a_chain(loop)
+        return loop.trips is not None and loop.trips <= _FEW_PARTS and not is_a_chain(loop)
     return any(one.runs_network for one in loop.outer) or loop.has_at_most(_FEW_PARTS)
-
-
-def _is_a_chain(loop: Loop) -> bool:
-    """As a sampler's steps are: each run of the network takes what the one before gave."""
-    runs = [op for op in loop.events(Op) if op.runs_network and op.weight is Weight.HEAVY]
-    return any(
-        builds_on(op.inputs, {one for one in runs if one.place.is_same_code(op.place)})
-        for op in runs[-1:]
-    )
 
 
 def _is_over_layers(facts: Facts, loop: Loop) -> bool:
@@ -253,5 +249,4 @@ def _runs_a_step(loop: Loop) -> bool:
 
 def _samples(loop: Loop) -> bool:
     """Whether it picks or reads a value from each result, as a loop over tokens does."""
-    picks = (op for op in loop.events(Op) if not op.in_network and op.op in _PICKS)
-    return any(picks) or any(read.may_run for read in loop.events(Read))
+    return picks(loop) or any(read.may_run for read in loop.events(Read))

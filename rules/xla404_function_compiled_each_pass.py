@@ -10,7 +10,7 @@ In a loop, or in a function that a loop calls:
 - `jax.lax.scan`, `cond` and the like with a new function, outside `jit`.
 
 It leaves alone `jax.jit(f)` of the same `f`, which compiles once. It also leaves alone a loop that
-builds a function for each of its settings, and then keeps it or runs it many times.
+builds a function for each of its settings, and then keeps it, times it or runs it many times.
 
 ## Why it matters
 
@@ -51,7 +51,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xlalint.analysis.facts import Build, Facts, Iteration
+from xlalint.analysis.facts import Build, Facts, Iteration, LoopKind, Timer, Update
 from xlalint.findings import Level
 from xlalint.models.lowering import Baked
 from xlalint.rule import Launches, Probe, Report, Role, rule
@@ -87,7 +87,7 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 def _is_rebuilt(build: Build, step: Iteration) -> bool:
-    """The pass before built the same code, and each runs its own once."""
+    """The pass before built the same code."""
     before = [
         one
         for one in step.loop.events(Build, until=step.began)
@@ -96,13 +96,18 @@ def _is_rebuilt(build: Build, step: Iteration) -> bool:
     return (
         bool(before)
         and all(one.identity != build.identity for one in before)
-        and _is_run_once(build)
+        and _is_needless(build, step)
         and not build.is_kept
         and build.place.in_every(step)
     )
 
 
-def _is_run_once(build: Build) -> bool:
-    """More runs are a benchmark or a job of its own, and later ones mean that it is kept."""
-    passes = build.place.iterations
-    return len(build.runs) == 1 and build.runs[0].iterations == passes
+def _is_needless(build: Build, step: Iteration) -> bool:
+    """One that is run many times may be a job of its own, or a row of a benchmark."""
+    passes, loop = build.place.iterations, step.loop
+    if not build.runs or any(run.iterations[: len(passes)] != passes for run in build.runs):
+        return False
+    if len(build.runs) == 1 and build.runs[0].iterations == passes:
+        return True
+    is_sweep = loop.events(Timer) and not loop.events(Update)
+    return loop.over is LoopKind.COUNT and not (build.is_tailored or build.is_implied or is_sweep)

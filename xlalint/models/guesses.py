@@ -345,7 +345,8 @@ _WHOLE_RUN = _guess(
     "says that this timer is a run's total, and no benchmark",
 )
 _SET_UP_TIMER = _guess(
-    r"\b(load(ed|ing)?|init(iali[sz]\w+)?|set ?up|built|building|creat(ed|ing|ion))\b",
+    r"\b(load(ed|ing)?|init(iali[sz]\w+)?|set ?up|built|building|creat(ed|ing|ion)|"
+    r"restor\w+|saved|ckpt|disk)\b",
     "says that this timer is for set-up, and no benchmark",
 )
 _ANNOUNCEMENT = _guess(

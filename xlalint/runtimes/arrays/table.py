@@ -26,9 +26,7 @@ class ArrayEffect(Enum):
     LOAD_NETWORK = auto()  # gives one that is ready, and its tokenizer
     INITIALISE = auto()  # gives the parameters of a network that holds none
     APPLY = auto()  # runs such a network
-    PURE_LIBRARY = (
-        auto()
-    )  # its calls can be compiled, so none waits. `Api.value` is for its objects
+    PURE_LIBRARY = auto()  # its calls can be compiled, so none of them waits
     PARAMETERS = auto()
     UPDATE_WEIGHTS = auto()
 
@@ -37,6 +35,7 @@ HANDLERS = tuple(
     f"xlalint.runtimes.arrays.handlers.{name}" for name in ("networks", "ops", "transforms")
 )
 
+PURE_OBJECT = "?pure"  # the prefix of the methods of such a library's objects
 COMPUTE = Api(ArrayEffect.COMPUTE)
 HEAVY = Api(ArrayEffect.COMPUTE, Trait.HEAVY)
 ON_ARGUMENTS = Api(Effect.OPAQUE, Trait.ONLY_ARGUMENTS)
@@ -54,7 +53,7 @@ def library(package: str, array: str, network: str, optimizer: str) -> TensorLib
         tensor=array,
         network=network,
         optimizer=optimizer,
-        makers={ArrayEffect.LAYER: network},
+        makers={ArrayEffect.LAYER: network, ArrayEffect.PURE_LIBRARY: PURE_OBJECT},
         forward="__call__",
         gradient="",
         weights=("weight", "bias", "kernel"),

@@ -143,11 +143,11 @@ _NETWORKS: Table = {
 
 _PURE_LIBRARIES = """
     blackjax brax.envs craftax diffrax distrax e3nn_jax evosax gymnax haiku jaxmarl jaxopt jraph
-    jumanji lineax mujoco.mjx optimistix pgx rlax xminigrid ?pure
+    jumanji lineax mujoco.mjx optimistix pgx rlax xminigrid
 """
 
 _HOST: Table = {
-    **each(_PURE_LIBRARIES, "*", Api(ArrayEffect.PURE_LIBRARY, value="?pure")),
+    **each(f"{_PURE_LIBRARIES} {arrays.PURE_OBJECT}", "*", Api(ArrayEffect.PURE_LIBRARY)),
     **{f"{package}.*": ON_ARGUMENTS for package in PACKAGES},
     **each("jax.config jax.sharding jax.debug jax.distributed", "*", Api(Effect.DATA)),
     **each(

@@ -23,7 +23,7 @@ from xlalint.analysis.state.values import (
     within,
 )
 from xlalint.models.api import Trait
-from xlalint.runtimes.arrays.table import ArrayEffect
+from xlalint.runtimes.arrays.table import PURE_OBJECT, ArrayEffect
 
 
 @handles(ArrayEffect.LAYER)
@@ -83,8 +83,8 @@ def _apply(m: Machine, call: Invocation) -> Value:
 @handles(ArrayEffect.PURE_LIBRARY)
 def _pure_library(m: Machine, call: Invocation) -> Value:
     inputs = [one for one in device_tensors(*call.arguments) if not one.from_unknown]
-    if not inputs or call.op[:1].isupper():
-        return Unknown(kind=str(call.api.value), provenance=Provenance.LIBRARY)
+    if not inputs or call.op[:1].isupper() or call.op == "__init__":
+        return Unknown(kind=PURE_OBJECT, provenance=Provenance.LIBRARY)
     function = device.placed_network(m)
     function.op = call.op
     return networks.run(m, function, Arguments([*inputs]), call.node)
