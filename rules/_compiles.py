@@ -115,7 +115,7 @@ def _passes(bake: Bake) -> Iterator[Iteration]:
     """With no barriers each op is a graph. A loop within a step has the same ones in the next."""
     for step in repeats(bake.place) if bake.by_call or not may_be_traced(bake.place) else ():
         loop = step.loop
-        is_set_up = not (bake.by_call or loop.over is LoopKind.COUNT or loop.runs_network)
+        is_set_up = not (bake.by_call or loop.trips or loop.runs_network or loop.waits)
         if not (is_set_up or any(outer.trains for outer in loop.outer)):
             yield step
         if bake.by_call:

@@ -14,10 +14,13 @@ from xlalint.analysis.facts import (
     NetworkPlaced,
     Op,
     Place,
+    Read,
+    ReadKind,
     Timer,
     Unseen,
     Upload,
 )
+from xlalint.analysis.python.syntax import wording
 from xlalint.models import guesses
 from xlalint.models.guesses import Guesser
 from xlalint.rule import Role
@@ -26,6 +29,8 @@ from xlalint.source.tree import Site
 from ._evidence import Related, call_probes, main_work, traced_at
 
 _FEW_EPOCHS = 5
+_PASSES_OF_A_BENCHMARK = 2000  # that is not divided by them
+_LINES_OF_A_BENCHMARK = 25  # that compute, outside a network
 
 
 def device_timers(facts: Facts) -> Iterator[Timer]:
@@ -63,7 +68,9 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
     if sets_up or _is_logged_each_step(timer, steps):
         return False
-    if not (facts.runtime.has_barriers or timer.is_rate) and _is_a_phase(facts, timer):
+    if not (facts.runtime.has_barriers or timer.is_rate) and (
+        _is_a_phase(facts, timer) or _is_a_job(facts, timer, steps)
+    ):
         return False
     over_data = [loop for loop in steps if loop.over is not LoopKind.COUNT or loop.events(Upload)]
     if runs := [loop for loop in steps if loop.inner_training]:
@@ -115,7 +122,21 @@ def is_row_of_a_sweep(facts: Facts, timer: Timer) -> bool:
     """Each setting has its own number. With barriers each would compile, and so show that."""
     rows = [one for one in timer.place.iterations[-1:] if one.loop.over is LoopKind.SWEEP]
     is_shown = any(row in place.iterations for row in rows for place in timer.shown)
-    return is_shown and not facts.runtime.has_barriers
+    if facts.runtime.has_barriers or not is_shown:
+        return False
+    site = rows[0].loop.site
+    return not guesses.lists_inputs(facts.at(site), wording(getattr(site.node, "iter", site.node)))
+
+
+def _is_a_job(facts: Facts, timer: Timer, steps: Sequence[Loop]) -> bool:
+    """The total of a script, a simulation or a solver that tests its results; or an unused one."""
+    is_used = timer.shown or timer.is_kept or timer.place.calls
+    reads = facts.events.of(Read, timer.began, timer.ended)
+    tests = (one for one in reads if one.kind is ReadKind.TEST and one.may_wait)
+    lines = {op.place.site.statement for op in timer.work if not op.in_network}
+    passes = max((loop.trips or 0 for loop in steps), default=0)
+    is_long = any(tests) or len(lines) > _LINES_OF_A_BENCHMARK or passes > _PASSES_OF_A_BENCHMARK
+    return not is_used or is_long or says(facts, timer, guesses.times_a_script)
 
 
 def _is_a_phase(facts: Facts, timer: Timer) -> bool:

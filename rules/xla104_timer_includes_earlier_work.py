@@ -117,9 +117,10 @@ def _is_much(facts: Facts, timer: Timer) -> bool:
         return any(op.elements is None or op.elements > _SMALL for op in timer.earlier)
     if timer.cold or timer.first_sample_ignored:
         return False  # the compiler, or the next sample, leaves it time to finish
-    is_long = any(loop.waits and not loop.trips and loop.takes_steps for loop in timer.loops)
-    if is_long and all(op.place.step is timer.step for op in timer.earlier):
-        return False  # one call, beside a whole run
+    runs = [loop for loop in timer.loops if loop.waits and not loop.trips and loop.takes_steps]
+    steps = (op.place.step for op in timer.earlier)
+    if runs and all(step is timer.step or (step and step.loop in runs) for step in steps):
+        return False  # one call or one pass, beside a whole run
     is_heavy = any(op.weight is Weight.HEAVY for op in timer.work)
     return any(
         op.weight is Weight.HEAVY

@@ -66,8 +66,9 @@ in a list and evaluate that. On JAX and CUDA a dropped result still runs.
 
 ## Fix safety
 
-The fix keeps the result in a variable and launches it. The program then runs work that it used to
-skip, so it takes longer. The finding says if it is not safe, and why.
+The fix keeps the result in a variable and launches it, or on MLX evaluates it where it is made. The
+program then runs work that it used to skip, so it takes longer. The finding says if it is not safe,
+and why.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ In a loop, or in a function that a loop calls:
 - `jax.lax.scan`, `cond` and the like with a new function, outside `jit`.
 
 It leaves alone `jax.jit(f)` of the same `f`, which compiles once. It also leaves alone a loop that
-builds a function for each of its settings, and then keeps it, times it or runs it many times.
+builds a function for each of its settings, and then keeps it or runs a job of its own with it.
 
 ## Why it matters
 
@@ -51,7 +51,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xlalint.analysis.facts import Build, Facts, Iteration, LoopKind, Timer, Update
+from xlalint.analysis.facts import Build, Facts, Iteration, LoopKind, Op, builds_on
 from xlalint.findings import Level
 from xlalint.models.lowering import Baked
 from xlalint.rule import Launches, Probe, Report, Role, rule
@@ -109,5 +109,8 @@ def _is_needless(build: Build, step: Iteration) -> bool:
         return False
     if len(build.runs) == 1 and build.runs[0].iterations == passes:
         return True
-    is_sweep = loop.events(Timer) and not loop.events(Update)
-    return loop.over is LoopKind.COUNT and not (build.is_tailored or build.is_implied or is_sweep)
+    # An epoch goes on from the results of the one before.
+    ops = [op for op in loop.events(Op) if op.build and op.build.place.is_same_code(build.place)]
+    own = [op for op in ops if op.build is build]
+    goes_on = builds_on(own[:1], {op for op in ops if op.at < step.began})
+    return goes_on and loop.over is LoopKind.COUNT and not build.is_implied

@@ -228,6 +228,17 @@ WITHOUT_BARRIERS = [
         *("loaded", "", "product", "XLA105"),
     ),
     Guess(
+        "times_a_script",
+        f"{ON_JAX}{COLD}print('NAME', time.time() - start)",
+        *("finished", "", "product", "XLA105"),
+    ),
+    Guess(
+        "lists_inputs",
+        f"{ON_JAX}NAME = ['a', 'b']\nfor _ in NAME:\n    start = time.time()\n"
+        "    step(x).block_until_ready()\n    print(time.time() - start)",
+        *("prompts", "", "variants", "XLA105"),
+    ),
+    Guess(
         "announces_compiling",
         f"{ON_JAX}print('NAME')\n{COLD}print(time.time() - start)",
         *("compiling", "", "starting", "XLA105"),

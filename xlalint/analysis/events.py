@@ -134,7 +134,6 @@ class Build(Event):
     identity: Hashable
     code: Hashable  # the same for each function that one `def` or `lambda` makes
     is_implied: bool = False  # by a library's loop or branch, which costs nothing inside a trace
-    is_tailored: bool = False  # it holds a value that its loop changes
     is_kept: bool = False  # in a list or a dict
     runs: list[Place] = field(default_factory=list)
 

@@ -90,6 +90,9 @@ def measure(m: Machine, first: Reading, second: Reading) -> Duration:
         words=[*started.words, *stopped.words, *labels],
         first_sample_ignored=started.repeats_itself or restarted,
     )
+    for twin in () if m.runtime.has_barriers else events.of(Timer, stop.at):
+        if twin.start.event is start and twin.stop.event is stop:  # the same difference, again
+            timer.words, timer.shown = twin.words, twin.shown
     m.timeline.record(timer)
     return Duration((timer,))
 
@@ -231,6 +234,8 @@ def show(m: Machine, node: cst.CSTNode, values: Iterable[Value]) -> None:
 
 def note_kept(m: Machine, value: Value) -> None:
     """Samples that are kept only in some steps leave the warm-up out."""
+    for timer in timers_in(value):
+        timer.is_kept = True
     if any(guard.depends_on is DependsOn.STEP for guard in m.guards):
         ignore_first_sample(value)
 

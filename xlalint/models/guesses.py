@@ -116,7 +116,10 @@ def flag_value(guesser: Guesser, *names: str) -> bool | None:
     """What a flag of this name is in a run on the device. None if its name does not say."""
     if is_device_flag(guesser, *names):
         return True
-    return False if _holds(guesser, _OTHER_FLAG, names) else None
+    is_other = _holds(guesser, _OTHER_FLAG, names)
+    plain = [name.partition("_")[2] for name in names if name.startswith(("no_", "disable_"))]
+    is_opposite = not guesser.runtime.has_barriers and is_device_flag(guesser, *plain)
+    return False if is_other or is_opposite else None
 
 
 def is_overridden_default(guesser: Guesser, setting: str, value: object) -> bool:
@@ -353,6 +356,10 @@ _ANNOUNCEMENT = _guess(
     r"^(jit )?(compiling|warming|tracing)\b|^(incl\w*|with) (jit |the )?compil",
     _FIRST_RUN.conclusion,
 )
+_SCRIPT = _guess(r"\b(finished|completed?|done in|whole|overall)\b", _WHOLE_RUN.conclusion)
+_INPUTS = _guess(
+    r"\b(prompts|texts|sentences|questions|files|paths|images)\b", "lists inputs, and not settings"
+)
 _EPOCH = _guess(r"\bepochs?\b", "says that this timer is an epoch's")
 _FINISHED = _guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
 _SELF_CHECK = _guess(
@@ -384,6 +391,15 @@ def times_set_up(guesser: Guesser, words: Iterable[str]) -> bool:
 def announces_compiling(guesser: Guesser, words: str) -> bool:
     """Of text that is printed just before a timer starts, or just after its number."""
     return _holds(guesser, _ANNOUNCEMENT, [words])
+
+
+def times_a_script(guesser: Guesser, words: Iterable[str]) -> bool:
+    """Stronger than `times_a_whole_run`: it counts even with no loop."""
+    return _holds(guesser, _SCRIPT, words)
+
+
+def lists_inputs(guesser: Guesser, words: str) -> bool:
+    return _holds(guesser, _INPUTS, [words])
 
 
 def times_an_epoch(guesser: Guesser, words: Iterable[str]) -> bool:

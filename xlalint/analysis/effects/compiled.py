@@ -75,10 +75,6 @@ def build(m: Machine, call: Invocation, function: Value, node: cst.CSTNode) -> B
     if isinstance(identity, External) and not identity.receiver:
         identity = identity.name
     made = Build(m.place(node), identity, code_of(function))
-    if m.iterations:
-        held = [*mentions.values_used_by(m, function), *call.arguments.keywords.values()]
-        settings = [one for one in held if not isinstance(one, Tensor)]
-        made.is_tailored = bool(variations(None, *settings))
     m.timeline.note(made)
     return made
 
