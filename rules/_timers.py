@@ -66,7 +66,8 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     loops = (loop for loop in timer.loops if loop.takes_steps and not loop.in_network)
     steps = [loop for loop in loops if loop.events(Op) or loop.has_barrier or loop.waits]
     sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
-    if sets_up or _is_logged_each_step(timer, steps):
+    is_result = is_row_of_a_sweep(facts, timer) or _is_averaged(facts, timer)
+    if sets_up or (_is_logged_each_step(timer, steps) and not is_result):
         return False
     if not (facts.runtime.has_barriers or timer.is_rate) and (
         _is_a_phase(facts, timer) or _is_a_job(facts, timer, steps)
@@ -120,12 +121,24 @@ def _is_logged_each_step(timer: Timer, inner: Sequence[Loop]) -> bool:
 
 def is_row_of_a_sweep(facts: Facts, timer: Timer) -> bool:
     """Each setting has its own number. With barriers each would compile, and so show that."""
-    rows = [one for one in timer.place.iterations[-1:] if one.loop.over is LoopKind.SWEEP]
+    rows = [one for one in timer.place.iterations[-1:] if _is_written_out(one.loop)]
     is_shown = any(row in place.iterations for row in rows for place in timer.shown)
     if facts.runtime.has_barriers or not is_shown:
         return False
     site = rows[0].loop.site
     return not guesses.lists_inputs(facts.at(site), wording(getattr(site.node, "iter", site.node)))
+
+
+def _is_written_out(loop: Loop) -> bool:
+    return loop.over is LoopKind.SWEEP or (loop.over is LoopKind.DATA and loop.unrolled)
+
+
+def _is_averaged(facts: Facts, timer: Timer) -> bool:
+    """The mean of its samples is printed after a loop that does not train."""
+    step = timer.step
+    if facts.runtime.has_barriers or not step or step.loop.trains or not timer.is_rate:
+        return False
+    return any(all(one.loop is not step.loop for one in at.iterations) for at in timer.shown)
 
 
 def _is_a_job(facts: Facts, timer: Timer, steps: Sequence[Loop]) -> bool:

@@ -62,7 +62,7 @@ class Timer(Event):
     # What becomes of its number:
     words: list[str]  # its names and labels, in lower case
     shown: list[Place] = field(default_factory=list)
-    is_kept: bool = False  # in a container or a sum
+    is_kept: bool = False  # in a container, a sum or a plot
     is_limit: bool = False  # compared with a threshold: a timeout, or a log-every-N-seconds
     is_rate: bool = False  # divided, or divided by
     first_sample_ignored: bool = False

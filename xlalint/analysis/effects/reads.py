@@ -39,10 +39,9 @@ def _read_all(m: Machine, call: Invocation, kind: ReadKind) -> None:
 
 def _times_in(call: Invocation) -> Value | None:
     """A statistic of times is still a time."""
-    if call.has(Trait.ROBUST):
-        for value in call.arguments:
-            for timer in timers.timers_in(value):
-                timer.first_sample_ignored = True
+    for timer in timers.timers_in(*call.arguments):
+        timer.is_kept = True
+        timer.first_sample_ignored |= call.has(Trait.ROBUST)
     return durations(part for value in call.arguments for part in within(value))
 
 
