@@ -99,8 +99,18 @@ def repeats(place: Place) -> Iterator[Iteration]:
     for step in reversed(place.iterations):
         if place.in_few(step) or step.loop.in_network:
             return
-        if step.loop.takes_steps and not step.loop.has_at_most(FEW_VALUES):
+        loop = step.loop
+        is_sweep = loop.over is not LoopKind.COUNT and loop.events(Timer) and not _steps_on(loop)
+        if loop.takes_steps and not (loop.has_at_most(FEW_VALUES) or is_sweep):
             yield step
+
+
+def _steps_on(loop: Loop) -> bool:
+    """It trains, or its timers lie inside what it calls and are not its own."""
+    depth = len(loop.place.calls)
+    return bool(loop.trains or loop.inner_training) or all(
+        len(one.place.calls) > depth for one in loop.events(Timer)
+    )
 
 
 def may_be_traced(place: Place) -> bool:

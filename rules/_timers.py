@@ -138,6 +138,8 @@ def _is_averaged(facts: Facts, timer: Timer) -> bool:
     step = timer.step
     if facts.runtime.has_barriers or not step or step.loop.trains or not timer.is_rate:
         return False
+    if timer.began < step.began:
+        return False  # a progress meter's lap
     return any(all(one.loop is not step.loop for one in at.iterations) for at in timer.shown)
 
 

@@ -73,7 +73,12 @@ def _differentiate(m: Machine, call: Invocation) -> Value:
             m, node, op, [value], Weight.HEAVY, may_view=False, network=Network(), is_backward=True
         )
         value.maybe_container = gradients.maybe_container = True
-        return sequence([value, gradients], kind=tuple) if call.api.value else gradients
+        if not call.api.value:
+            return gradients
+        # What the function gives beside its loss is handed on as it is.
+        extras = result.items.value.values[1:] if isinstance(result, Sequence) else ()
+        given_back = sequence([value, *extras], kind=tuple) if extras else value
+        return sequence([given_back, gradients], kind=tuple)
 
     return _wrapper(call, run)
 
