@@ -66,7 +66,8 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     loops = (loop for loop in timer.loops if loop.takes_steps and not loop.in_network)
     steps = [loop for loop in loops if loop.events(Op) or loop.has_barrier or loop.waits]
     sets_up = facts.events.of(NetworkPlaced, timer.began, timer.ended)
-    is_result = is_row_of_a_sweep(facts, timer) or _is_averaged(facts, timer)
+    is_row = is_row_of_a_sweep(facts, timer)
+    is_result = is_row or _is_averaged(facts, timer)
     if sets_up or (_is_logged_each_step(timer, steps) and not is_result):
         return False
     if not (facts.runtime.has_barriers or timer.is_rate) and (
@@ -81,7 +82,7 @@ def is_benchmark(facts: Facts, timer: Timer) -> bool:
     if any(loop.trains for loop in over_data):
         # One pass over the data may be an epoch of a caller's run.
         return timer.is_rate and not (timer.step or timer.place.in_uncalled_function)
-    if timer.is_rate or is_row_of_a_sweep(facts, timer):
+    if timer.is_rate or is_row:
         return True
     file = guesses.words(timer.stop.site.file.source.path.stem)
     if guesses.times_a_self_check(facts.at(timer.stop.site), [*timer.words, file]):

@@ -109,7 +109,7 @@ def check(facts: Facts) -> Iterator[Report]:
 
 def _is_much(facts: Facts, timer: Timer) -> bool:
     """With no graph to compile, the earlier work has to be worth something beside the timer's."""
-    if facts.runtime.has_barriers:
+    if facts.runtime.has_barriers or not timer.earlier:
         return bool(timer.earlier)
     if timer.step and any(_was_left_by(other, timer) for other in timer.step.loop.events(Timer)):
         return False

@@ -338,19 +338,14 @@ def unknown_call(
     """Something unresolved was called with these values."""
     given = list(given)
     keep(m, given)
+    parts = [part for value in given for part in within(value)]
     given_tensors = m.device_uses > 0 and any(
-        not isinstance(part, Unknown) and not is_host_data(part)
-        for value in given
-        for part in within(value)
+        not isinstance(part, Unknown) and not is_host_data(part) for part in parts
     )
     event = Unseen(m.place(node), may, given_tensors, may_be_a_step, obstacle, callee, reach)
     has_inputs = any(not one.network for one in device_tensors(*given))
     event.may_warm_up = given_tensors and (May.LAUNCH in may or (reach == -1 and has_inputs))
-    event.given_code = any(
-        isinstance(part, Function | Bound | Native | Instance)
-        for value in given
-        for part in within(value)
-    )
+    event.given_code = any(isinstance(one, Function | Bound | Native | Instance) for one in parts)
     m.timeline.unknown(event)
     if given_tensors:
         draw(m)

@@ -10,7 +10,7 @@ import libcst as cst
 
 from xlalint.analysis import changes, device, trees
 from xlalint.analysis.control import Inside
-from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.effects.library import Invocation, handles, wrapping
 from xlalint.analysis.events import Build, Op, Place, Update, Weight, builds_on
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python import containers, mentions
@@ -48,9 +48,7 @@ def _compile_function(m: Machine, call: Invocation) -> Value:
     def compiled(function: Value, node: cst.CSTNode) -> Value:
         return _Compiled(m, call, function, build(m, call, function, node)).as_value()
 
-    if function := call.get(call.api.subject):
-        return compiled(function, call.node)
-    return Native(lambda given, node: compiled(next(iter(given), NONE), node), binds=False)
+    return wrapping(call, compiled)
 
 
 @handles(Effect.RUN_TRACED)

@@ -88,6 +88,13 @@ class Invocation:
         return [(value, self.operand(value)) for value in self.arguments]
 
 
+def wrapping(call: Invocation, wrap: Callable[[Value, cst.CSTNode], Value]) -> Value:
+    """Of a call that wraps its subject. Given only options, it gives a decorator."""
+    if function := call.get(call.api.subject):
+        return wrap(function, call.node)
+    return Native(lambda given, node: wrap(next(iter(given), NONE), node), binds=False)
+
+
 Handler = Callable[[Machine, Invocation], Value]
 
 HANDLERS: dict[Enum, Handler] = {}

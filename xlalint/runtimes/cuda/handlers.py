@@ -9,7 +9,7 @@ import libcst as cst
 from xlalint.analysis import device
 from xlalint.analysis.control import Inside
 from xlalint.analysis.effects import compiled
-from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.effects.library import Invocation, handles, wrapping
 from xlalint.analysis.events import May, Weight
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.values import (
@@ -32,7 +32,7 @@ from xlalint.runtimes.cuda.table import QueueEffect
 def _compile(m: Machine, call: Invocation) -> Value:
     """The function is walked too, since a read in it breaks the graph and does wait."""
 
-    def wrapped(function: Value) -> Value:
+    def wrapped(function: Value, _: cst.CSTNode) -> Value:
         built = compiled.build(m, call, function, call.node)
 
         def run(arguments: Arguments, node: cst.CSTNode) -> Value:
@@ -46,9 +46,7 @@ def _compile(m: Machine, call: Invocation) -> Value:
 
         return Native(run, inner=function, binds=not network_of(function), is_proxy=True)
 
-    if function := call.get(call.api.subject):
-        return wrapped(function)
-    return Native(lambda arguments, _: wrapped(next(iter(arguments), NONE)), binds=False)
+    return wrapping(call, wrapped)
 
 
 @handles(QueueEffect.OTHER_QUEUE)

@@ -13,6 +13,7 @@ from xlalint.analysis.state.values import (
     External,
     Function,
     Native,
+    Provenance,
     Sequence,
     Tensor,
     Unknown,
@@ -62,7 +63,7 @@ def _compute(m: Machine, call: Invocation) -> Value:
 @handles(ArrayEffect.VIEW)
 def _view(m: Machine, call: Invocation) -> Value:
     if _is_of_unknown_library(call) and not isinstance(call.subject, Tensor):
-        provenance = getattr(call.subject, "provenance", Unknown().provenance)
+        provenance = getattr(call.subject, "provenance", Provenance.UNSEEN)
         return Unknown(is_data=is_host_data(call.subject), provenance=provenance)
     inputs = device_tensors(call.subject) if call.receiver else trees.inputs(m, [call.subject])
     made = device.trace(m, call.node, call.op, inputs, Weight.VIEW, may_view=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import libcst as cst
@@ -9,12 +10,11 @@ import libcst as cst
 from xlalint.analysis import device, trees
 from xlalint.analysis.control import Inside, LoopKind
 from xlalint.analysis.effects.compiled import code_of
-from xlalint.analysis.effects.library import Invocation, handles
+from xlalint.analysis.effects.library import Invocation, handles, wrapping
 from xlalint.analysis.events import Weight
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.state.joins import join_all, mapping, sequence
 from xlalint.analysis.state.values import (
-    NONE,
     Arguments,
     Mapping,
     Native,
@@ -32,15 +32,10 @@ _Run = Callable[[Value, Arguments, cst.CSTNode], Value]
 
 
 def _wrapper(call: Invocation, run: _Run) -> Value:
-    """With no function, the call gives a decorator."""
+    def around(function: Value, _: cst.CSTNode) -> Value:
+        return Native(functools.partial(run, function), function, holds=tuple(call.arguments))
 
-    def around(function: Value) -> Value:
-        held = tuple(call.arguments)
-        return Native(lambda given, node: run(function, given, node), function, holds=held)
-
-    if function := call.get(call.api.subject):
-        return around(function)
-    return Native(lambda given, _: around(next(iter(given), NONE)), binds=False)
+    return wrapping(call, around)
 
 
 def _run_on_tracers(m: Machine, function: Value, given: Arguments, node: cst.CSTNode) -> Value:
@@ -59,7 +54,7 @@ def _run_on_tracers(m: Machine, function: Value, given: Arguments, node: cst.CST
 
 @handles(ArrayEffect.TRANSFORM, hides_calls=False)
 def _transform(m: Machine, call: Invocation) -> Value:
-    return _wrapper(call, lambda function, given, node: _run_on_tracers(m, function, given, node))
+    return _wrapper(call, functools.partial(_run_on_tracers, m))
 
 
 @handles(ArrayEffect.DIFFERENTIATE, hides_calls=False)
