@@ -37,6 +37,7 @@ from xlalint.models.lowering import Baked, Flow
 # Where only a number can stand, a step's data is one too.
 SIZES = NUMBERS | {Cause.ITEM}
 _COUNTS = (Cause.COUNTER, Cause.RUNNING_COUNT)
+_OPERANDS = NUMBERS | DATA
 _LONG_CYCLE = 32
 
 
@@ -45,7 +46,7 @@ def of_pass(m: Machine, cause: Cause) -> Variations:
     if not m.iterations:
         return ()
     loop = m.iterations[-1].loop
-    return (Variation(cause, m.place()._replace(site=loop.site), loop),)
+    return (Variation(cause, m.place_at(loop.site), loop),)
 
 
 def as_cause(cause: Cause, found: Iterable[Variation], place: Place | None = None) -> Variations:
@@ -71,7 +72,7 @@ def limited(found: Variations) -> Variations:
 
 def of_arithmetic(op: str, left: Value, right: Value) -> Variations:
     """`op` is the name of LibCST's operator."""
-    ours, theirs = (variations(NUMBERS | DATA, one) for one in (left, right))
+    ours, theirs = variations(_OPERANDS, left), variations(_OPERANDS, right)
     if not (ours or theirs):
         return ()
     found, operand = merged(ours + theirs), constant(right, int)
@@ -174,7 +175,7 @@ def _differ_by_item(rows: Sequence, found: Variations) -> bool:
 
 def in_this_pass(m: Machine, shapes: Variations) -> Variations:
     """Each pass of the innermost loop gets another of these shapes."""
-    longest = of_pass(m, Cause.LONGEST)
+    longest = of_pass(m, Cause.LONGEST) if shapes else ()
     return tuple(dataclasses.replace(one, behind=longest) for one in shapes) if longest else ()
 
 

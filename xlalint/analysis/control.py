@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, Flag, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
+from xlalint.models.enums import FastEnum, FastFlag
 from xlalint.source.tree import Site
 
 
@@ -28,7 +29,7 @@ class Call:
         return type(self.site.node).__name__ == "FunctionDef"
 
 
-class LoopKind(Enum):
+class LoopKind(FastEnum):
     """What a loop goes over."""
 
     COUNT = auto()  # a range, or a `while`
@@ -39,7 +40,7 @@ class LoopKind(Enum):
     UNKNOWN = auto()
 
 
-class DependsOn(Enum):
+class DependsOn(IntEnum):
     """Of a value or a condition that is not known."""
 
     OTHER = auto()
@@ -48,17 +49,17 @@ class DependsOn(Enum):
     RANK_AND_OTHER = auto()
     RANK_AND_STEP = auto()
 
-    def __and__(self, other: DependsOn) -> DependsOn:
+    def together_with(self, other: DependsOn) -> DependsOn:
         """Of a condition that is made of two."""
-        low, high = sorted((self, other), key=lambda kind: kind.value)
-        if high.value < DependsOn.RANK.value or low is high:
+        low, high = sorted((self, other))
+        if high < DependsOn.RANK or low is high:
             return high
         on_step = low is DependsOn.STEP or high is DependsOn.RANK_AND_STEP
         return DependsOn.RANK_AND_STEP if on_step else DependsOn.RANK_AND_OTHER
 
 
 def widest(kinds: Iterable[DependsOn]) -> DependsOn:
-    return max(kinds, key=lambda kind: kind.value, default=DependsOn.OTHER)
+    return max((DependsOn.OTHER, *kinds))
 
 
 RANKS = range(8)  # these stand for any number
@@ -90,7 +91,7 @@ class Guard(NamedTuple):
         return (split if self.passed else split.negated()).ranks if split else None
 
 
-class Inside(Flag):
+class Inside(FastFlag):
     NOTHING = 0
     NETWORK = auto()  # a forward pass
     CLOSURE = auto()  # a step closure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -29,6 +30,7 @@ from xlalint.analysis.state.joins import refine
 from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     Bound,
+    Constant,
     Function,
     Instance,
     Lineage,
@@ -38,7 +40,9 @@ from xlalint.analysis.state.values import (
     Tensor,
     Unknown,
     Value,
+    any_varies,
     device_tensors,
+    flattened,
     host_tensor,
     is_host_data,
     variations,
@@ -46,7 +50,7 @@ from xlalint.analysis.state.values import (
 )
 from xlalint.analysis.variation import DATA, Fallback, Variations, merged
 from xlalint.models.lowering import HostOp, Phase
-from xlalint.models.runtime import Launches
+from xlalint.models.runtime import Launches, Runtime
 from xlalint.source.tree import Site
 
 # A constant tensor with no more elements than this costs nothing worth a warning.
@@ -83,7 +87,7 @@ def trace(
     traced.length = network.length if network else None
     tensor = new_tensor(m, m.timeline.trace(traced, inputs), shape)
     tensor.from_unknown = traced.from_unknown
-    if any(given.varies for given in inputs):
+    if any_varies(inputs):
         tensor.varies = variations(DATA, *inputs)
         changes.use_shapes(m, node, inputs)
     tensor.unshared = not (may_view and inputs)
@@ -116,7 +120,7 @@ def compute(
     may_view: bool = False,
 ) -> Value:
     """An op on whatever it is given: traced if any of that is on the device."""
-    parts = [part for operand in operands for part in within(operand)]
+    parts = flattened(operands)
     varies = data_in(parts)
     if inputs := device_tensors(*parts):
         weight = _weight_of(inputs, heavy=heavy)
@@ -134,7 +138,7 @@ def compute(
 
 def data_in(values: Sequence[Value]) -> Variations:
     """How what is computed from these varies."""
-    if not variations(None, *values):
+    if not any_varies(values):
         return ()
     return merged(variations(DATA, *values) + ranks.chosen_by(*values))
 
@@ -189,6 +193,12 @@ def draw(m: Machine, node: cst.CSTNode | None = None) -> None:
     m.timeline.record(Draw(m.place(node), is_certain=node is not None))
 
 
+@functools.lru_cache(4096)
+def may_draw(runtime: Runtime, text: str) -> bool:
+    """Whether it names an op or a layer that may draw random numbers."""
+    return bool(runtime.library.may_draw.search(text))
+
+
 def fall_back(
     m: Machine, node: cst.CSTNode, name: str, site: Site, row: HostOp, result: Value
 ) -> None:
@@ -216,7 +226,7 @@ def release(m: Machine, node: cst.CSTNode, value: Value, survivor: Value | None 
             graph &= ~m.timeline.graph(device_tensors(survivor))
         if graph:
             own, place = tensor.lineage.value.own, m.place(node)
-            if isinstance(node, cst.For):  # in `for _ in ...: _ = f(x)`, the second is at fault
+            if type(node) is cst.For:  # in `for _ in ...: _ = f(x)`, the second is at fault
                 place = m.timeline.liveness.assigned_at.get(own.bit_length() - 1, place)
             m.timeline.liveness.drop(place, own, graph)
 
@@ -228,12 +238,14 @@ def read(
     kind: ReadKind,
     operand: cst.CSTNode | None = None,
 ) -> None:
+    if type(value) is Constant or (type(value) is Unknown and value.is_data):
+        return
     if not m.runtime.has_barriers and _may_hide_tensor(value, kind):
         maybe_read(m, node, value)
     for tensor in device_tensors(value):
         site = m.site(operand) if operand else None
         # `format` takes a single number's value, as `.item()` does, where `str` copies the tensor.
-        is_formatted = kind is ReadKind.SHOW and isinstance(node, cst.FormattedString)
+        is_formatted = kind is ReadKind.SHOW and type(node) is cst.FormattedString
         copies = kind in _COPYING and not (is_formatted and tensor.shape == ())
         fact = m.timeline.read(m.place(node), tensor, kind, site, copies=copies)
         # A flag is the same in each pass, though the analysis takes both sides in each.
@@ -338,14 +350,14 @@ def unknown_call(
     """Something unresolved was called with these values."""
     given = list(given)
     keep(m, given)
-    parts = [part for value in given for part in within(value)]
+    parts = flattened(given)
     given_tensors = m.device_uses > 0 and any(
         not isinstance(part, Unknown) and not is_host_data(part) for part in parts
     )
     event = Unseen(m.place(node), may, given_tensors, may_be_a_step, obstacle, callee, reach)
     has_inputs = any(not one.network for one in device_tensors(*given))
     event.may_warm_up = given_tensors and (May.LAUNCH in may or (reach == -1 and has_inputs))
-    event.given_code = any(isinstance(one, Function | Bound | Native | Instance) for one in parts)
+    event.given_code = any(isinstance(one, (Function, Bound, Native, Instance)) for one in parts)
     m.timeline.unknown(event)
     if given_tensors:
         draw(m)

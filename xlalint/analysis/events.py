@@ -8,18 +8,20 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, Flag, auto
+from enum import auto
 from typing import NamedTuple
 
 from xlalint.analysis.control import Call, DependsOn, Guard, Inside, LoopKind, RankSplit
 from xlalint.analysis.order import Events, N, Node
 from xlalint.analysis.work import WorkState
+from xlalint.models.enums import FastEnum, FastFlag
 from xlalint.source.tree import Site
 
 Shape = tuple[int | None, ...]
 UNRESOLVED = "unresolved"  # the op that stands for what an unknown call may have traced
 SOME_LENGTH = -1  # one that was given, and is not known
 _SHORT_RUN = 8  # a length that a setting stands for is taken to be more than this
+_WITHOUT_STEPS = (LoopKind.STRUCTURE, LoopKind.SWEEP)
 
 
 class Place(NamedTuple):
@@ -35,7 +37,10 @@ class Place(NamedTuple):
     @property
     def step(self) -> Iteration | None:
         """The pass of the innermost loop that takes steps."""
-        return next((one for one in reversed(self.iterations) if one.loop.takes_steps), None)
+        for one in reversed(self.iterations):
+            if one.loop.takes_steps:
+                return one
+        return None
 
     @property
     def in_uncalled_function(self) -> bool:
@@ -43,7 +48,7 @@ class Place(NamedTuple):
 
     @property
     def on_some_ranks(self) -> bool:
-        return any(guard.depends_on.value >= DependsOn.RANK.value for guard in self.guards)
+        return any(guard.depends_on >= DependsOn.RANK for guard in self.guards)
 
     def in_every(self, step: Iteration) -> bool:
         """Whether some process gets here in each pass of that loop."""
@@ -138,7 +143,7 @@ class Build(Event):
     runs: list[Place] = field(default_factory=list)
 
 
-class Weight(Enum):
+class Weight(FastEnum):
     """How much an op amounts to."""
 
     VIEW = auto()  # a view or a cast
@@ -202,7 +207,7 @@ def builds_on(ops: Sequence[Op], sources: set[Op]) -> bool:
     return False
 
 
-class BarrierKind(Enum):
+class BarrierKind(FastEnum):
     EXPLICIT = auto()
     LOADER = auto()
     IMPLIED = auto()  # the edge of a compiled region, or part of a library call
@@ -220,7 +225,7 @@ class Barrier(Event):
     @property
     def followers(self) -> list[Barrier | None]:
         """The next barrier on each path, or None for the end."""
-        ends = (one for one in self.until_barrier() if isinstance(one, Barrier | End))
+        ends = (one for one in self.until_barrier() if isinstance(one, (Barrier, End)))
         return [one if isinstance(one, Barrier) else None for one in ends]
 
 
@@ -235,7 +240,7 @@ class Wait(Event):
     """For all that was launched, or for what some tensors need."""
 
 
-class ReadKind(Enum):
+class ReadKind(FastEnum):
     SHOW = auto()  # printing, formatting, logging
     SCALAR = auto()  # leaves the tensor pending
     COPY = auto()
@@ -271,7 +276,7 @@ class Clock(Event):
     held: int  # what a live tensor needs, once anything has been read
 
 
-class May(Flag):
+class May(FastFlag):
     TRACE = auto()
     LAUNCH = auto()
     WAIT = auto()
@@ -279,7 +284,7 @@ class May(Flag):
     DO_ANYTHING = TRACE | LAUNCH | WAIT
 
 
-class Obstacle(Enum):
+class Obstacle(FastEnum):
     """Why something could not be followed."""
 
     CALL = auto()  # it could not be resolved
@@ -400,7 +405,7 @@ class Loop(Event):
 
     @property
     def takes_steps(self) -> bool:
-        return self.over not in (LoopKind.STRUCTURE, LoopKind.SWEEP) and self.trips != 1
+        return self.over not in _WITHOUT_STEPS and self.trips != 1
 
     @property
     def in_network(self) -> bool:

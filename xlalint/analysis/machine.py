@@ -6,9 +6,8 @@ import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import libcst as cst
@@ -17,7 +16,7 @@ from xlalint.analysis.control import Call, Guard, Inside
 from xlalint.analysis.events import Iteration, May, Obstacle, Place, Unplaced, Unseen
 from xlalint.analysis.facts import Facts
 from xlalint.analysis.order import Events
-from xlalint.analysis.state.history import DeviceEvidence, State, Visit
+from xlalint.analysis.state.history import DeviceEvidence, RawState
 from xlalint.analysis.state.path import PathState
 from xlalint.analysis.state.store import Cell, Changes, Store, both, union
 from xlalint.analysis.state.timeline import Timeline
@@ -31,8 +30,7 @@ from xlalint.analysis.state.values import (
     Value,
     Variables,
 )
-from xlalint.models.catalog import Catalog
-from xlalint.models.runtime import TensorLibrary
+from xlalint.models.catalog import declared
 from xlalint.options import AnalysisOptions
 from xlalint.project.imports import Module
 from xlalint.source.model import Source
@@ -130,6 +128,22 @@ class Frame:
     defining: Class | None = None  # in a class's body
 
 
+@dataclass(eq=False, slots=True)
+class _InFrame:
+    """Each call enters one, and `contextmanager` costs several times as much."""
+
+    machine: Machine
+    frame: Frame
+
+    def __enter__(self) -> None:
+        self.machine.frame = self.frame
+        self.machine.frames.append(self.frame)
+
+    def __exit__(self, *_: object) -> None:
+        self.machine.frames.pop()
+        self.machine.frame = self.machine.frames[-1]
+
+
 class CallIntoFile(NamedTuple):
     """The counters when the current call left the entry file."""
 
@@ -167,18 +181,21 @@ class Memo:
     functions: dict[str, dict[cst.CSTNode, Function]] = field(default_factory=dict)  # by name
     plain_layers: Counter[Class] = field(default_factory=Counter)  # in the current forward pass
     # By function and pattern, and by how many names of functions were known at the time.
-    searches: dict[tuple[cst.CSTNode, Hashable, int], bool] = field(default_factory=dict)
-    mentions: dict[cst.CSTNode, frozenset[str]] = field(default_factory=dict)  # in each one's body
+    searches: dict[tuple[cst.CSTNode, str, int], bool] = field(default_factory=dict)
 
 
 class Machine:
     def __init__(self, facts: Facts, importer: Importer, options: AnalysisOptions) -> None:
         self.facts = facts
         self.runtime = facts.runtime
+        self.catalog = self.runtime.catalog
+        self.library = self.runtime.library
         self.importer = importer
         self.options = options
+        self.declared = declared(options)
         self.budget = Budget()
         self.memo = Memo()
+        self._sites: dict[int, Site] = {}  # by their node's id; most are reached many times
         # What a branch's end undoes.
         self.store = Store()
         self.store.journal = None if self.runtime.has_barriers else facts.history.journal
@@ -194,14 +211,6 @@ class Machine:
         self.guards: tuple[Guard, ...] = ()
         self.inside = Inside.NOTHING
         self.alive = True
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        return self.runtime.catalog
-
-    @cached_property
-    def library(self) -> TensorLibrary:
-        return self.runtime.library
 
     @property
     def assumes_device(self) -> bool:
@@ -232,25 +241,25 @@ class Machine:
     def visit(self, statement: cst.CSTNode, walk: Callable[[Machine, Any], T]) -> T:
         """Walk one statement, and record the state around it."""
         frame = self.frame
-        frame.statement = statement
-        if frame.user_site or frame.scope.file.is_sketch:
+        frame.statement, scope = statement, frame.scope
+        if frame.user_site or scope.file.is_sketch:
             return walk(self, statement)
-        place, scope, before = self.place(statement), frame.scope, self._state()
+        route, before = (self.calls, self.iterations, self.guards, self.inside), self._state()
         result = walk(self, statement)
         after = self._state() if self.alive else None
-        self.facts.history.visits[scope.file].append(Visit(place, scope, before, after))
+        self.facts.history.visits[scope.file].log.append((scope, statement, route, before, after))
         return result
 
-    def _state(self) -> State:
-        history, path = self.facts.history, self.path
-        return State(
+    def _state(self) -> RawState:
+        history, path, timeline = self.facts.history, self.path, self.timeline
+        return (
             len(self.facts.events),
             history.assignments,
             path.evidence.value,
             bool(path.closures.value),
             len(history.journal),
-            self.timeline.state,
-            self.timeline.weights.value,
+            timeline.state,
+            timeline.weights.value,
             path.last_expression.value,
         )
 
@@ -272,8 +281,12 @@ class Machine:
         self, may: May, node: cst.CSTNode | None = None, obstacle: Obstacle = Obstacle.VALUE
     ) -> None:
         """Something that was not followed may have done this."""
+        handed_over = self.path.barrier_escaped.value
+        only_traces = may is May.TRACE and obstacle is Obstacle.VALUE and not handed_over
+        if only_traces and self.timeline.may_have_just_traced:
+            return
         event = Unseen(self.place(node), may, obstacle=obstacle)
-        if handed_over := self.path.barrier_escaped.value:
+        if handed_over:
             event.may, event.obstacle = May.DO_ANYTHING, Obstacle.CALLBACK
             event.handed_over = handed_over.site
         self.timeline.unknown(event)
@@ -307,10 +320,18 @@ class Machine:
 
     def site(self, node: cst.CSTNode) -> Site:
         frame = self.frame
-        return frame.user_site or Site(frame.scope.file, frame.statement, node)
+        if frame.user_site:
+            return frame.user_site
+        site = self._sites.get(id(node))
+        if site is None or site.statement is not frame.statement:
+            site = self._sites[id(node)] = Site(frame.scope.file, frame.statement, node)
+        return site
 
     def place(self, node: cst.CSTNode | None = None) -> Place:
-        site, implicit = self.site(node or self.frame.statement), self.frame.user_site is not None
+        return self.place_at(self.site(node or self.frame.statement))
+
+    def place_at(self, site: Site) -> Place:
+        implicit = self.frame.user_site is not None
         return Place(site, self.calls, self.iterations, self.guards, implicit, self.inside)
 
     def is_dropped(self, node: cst.CSTNode) -> bool:
@@ -318,15 +339,8 @@ class Machine:
         statement = self.frame.statement
         return type(statement) is cst.Expr and statement.value is node
 
-    @contextmanager
-    def in_frame(self, frame: Frame) -> Iterator[None]:
-        outer, self.frame = self.frame, frame
-        self.frames.append(frame)
-        try:
-            yield
-        finally:
-            self.frames.pop()
-            self.frame = outer
+    def in_frame(self, frame: Frame) -> AbstractContextManager[None]:
+        return _InFrame(self, frame)
 
     @contextmanager
     def entering(self, region: Inside) -> Iterator[None]:

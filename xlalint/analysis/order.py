@@ -74,8 +74,10 @@ class Events(list[Node]):
     def of(self, kind: type[N], start: int = 0, stop: int = sys.maxsize) -> list[N]:
         """Those of one kind, from one position up to another."""
         events = self._by_kind[kind]
-        first, end = (bisect.bisect_left(events, at, key=_AT) for at in (start, stop))
-        return events[first:end]
+        if not events or events[-1].at < start:
+            return []
+        first = bisect.bisect_left(events, start, key=_AT)
+        return events[first : bisect.bisect_left(events, stop, first, key=_AT)]
 
     def count_of(self, kind: type) -> int:
         return len(self._by_kind[kind])

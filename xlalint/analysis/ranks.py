@@ -95,7 +95,7 @@ def of_split(m: Machine, split: RankSplit | None) -> Variations:
         return ()
     values = tuple(one in split.ranks for one in RANKS) if split.ranks else None
     cause = Cause.RANK if values else Cause.SHARD
-    return (Variation(cause, m.place()._replace(site=split.origin), by_rank=values),)
+    return (Variation(cause, m.place_at(split.origin), by_rank=values),)
 
 
 def combined(left: RankSplit | None, right: RankSplit | None, *, both: bool) -> RankSplit | None:

@@ -38,11 +38,11 @@ def _leaves(m: Machine, tree: Value, seen: set[Value]) -> Iterator[Value]:
     if tree in seen:
         return
     seen.add(tree)
-    if isinstance(tree, Tensor | Unknown):
+    if isinstance(tree, (Tensor, Unknown)):
         yield getattr(tree, "refined_to", None) or tree
     if network := tree if isinstance(tree, Network) else getattr(tree, "network", None):
         yield device.weights_of(m, network)
-    if isinstance(tree, Sequence | Mapping | Network) or (
+    if isinstance(tree, (Sequence, Mapping, Network)) or (
         isinstance(tree, Instance) and _may_be_tree(tree)
     ):
         for part in tree.parts():

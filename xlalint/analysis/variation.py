@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import auto
 
 from xlalint.analysis.events import Event, Iteration, Loop, Op, Place
+from xlalint.models.enums import FastEnum
 from xlalint.models.lowering import Baked, HostOp
 from xlalint.source.tree import Site
 
@@ -14,7 +15,7 @@ FEW_VALUES = 4  # no more than so many shapes or positions compile once each, an
 _MAX_VARIATIONS = 8
 
 
-class Cause(Enum):
+class Cause(FastEnum):
     COUNTER = auto()  # a loop's own
     RUNNING_COUNT = auto()  # `position += 1`
     DRAW = auto()
@@ -33,6 +34,7 @@ class Cause(Enum):
 NUMBERS = frozenset({Cause.COUNTER, Cause.RUNNING_COUNT, Cause.DRAW, Cause.READ, Cause.LONGEST})
 SHAPES = frozenset({Cause.SHAPE, Cause.GROWTH})
 DATA = frozenset({Cause.ITEM, Cause.SHARD})
+_UNDONE_ON_A_PATH = frozenset({Cause.GROWTH, Cause.RANK, Cause.SHARD})
 
 
 @dataclass(eq=False, slots=True)
@@ -60,9 +62,14 @@ class Variation:
 Variations = tuple[Variation, ...]
 
 
-def merged(variations: Iterable[Variation]) -> Variations:
+def merged(variations: Sequence[Variation]) -> Variations:
     """The latest from each origin."""
-    latest = {(one.cause, one.place.site, one.loop, one.is_bounded): one for one in variations}
+    if len(variations) < 2:
+        return tuple(variations)
+    latest = {}
+    for one in variations:
+        site = one.place.site  # which is slow to hash, as its nodes are
+        latest[one.cause, id(site.statement), id(site.node), one.loop, one.is_bounded] = one
     return tuple(latest.values())[-_MAX_VARIATIONS:]
 
 
@@ -71,8 +78,8 @@ def on_either_path(ours: Variations, theirs: Variations) -> Variations:
     if ours == theirs:
         return ours
     shared = {one.cause for one in ours} & {one.cause for one in theirs}
-    doubtful = {Cause.GROWTH, Cause.RANK, Cause.SHARD} - shared
-    return merged(one for one in (*ours, *theirs) if one.cause not in doubtful)
+    doubtful = _UNDONE_ON_A_PATH - shared
+    return merged([one for one in (*ours, *theirs) if one.cause not in doubtful])
 
 
 @dataclass(eq=False, slots=True)

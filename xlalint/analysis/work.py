@@ -43,11 +43,21 @@ class WorkState(NamedTuple):
         return self.done & ~self.unknown
 
     def adding(self, bits: int, *stages: str) -> WorkState:
-        return self._replace(**{stage: getattr(self, stage) | bits for stage in stages})
+        sets = list(self)
+        for stage in stages:
+            sets[self._fields.index(stage)] |= bits
+        return WorkState(*sets)
+
+    def after_trace(self, bits: int) -> WorkState:
+        return WorkState(self.pending | bits, *self[1:])
 
     def after_launch(self, bits: int) -> WorkState:
-        launched = self.adding(bits, "in_flight", "launched", "compiled")
-        return launched._replace(pending=self.pending & ~bits)
+        pending, in_flight, launched, dispatched, done, compiled, unknown = self
+        pending &= ~bits
+        in_flight |= bits
+        launched |= bits
+        compiled |= bits
+        return WorkState(pending, in_flight, launched, dispatched, done, compiled, unknown)
 
     def after_finish(self, bits: int) -> WorkState:
         return self._replace(in_flight=self.in_flight & ~bits, done=self.done | bits)

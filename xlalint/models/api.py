@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum, Flag, auto
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from xlalint.models.enums import FastEnum, FastFlag
 
-class Effect(Enum):
+
+class Effect(FastEnum):
     """Each has one handler in `xlalint.analysis.effects`. A runtime may add an enum of its own."""
 
     # Host work
@@ -109,7 +111,7 @@ class Effect(Enum):
     PREPARED = auto()  # a thing of unknown kind, made ready for the device
 
 
-class Trait(Flag):
+class Trait(FastFlag):
     NONE = 0
     ATTRIBUTE = auto()  # takes effect when it is looked up, with no call
     HEAVY = auto()  # work that dwarfs an elementwise op

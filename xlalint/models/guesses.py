@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from xlalint.models.runtime import Runtime
+
+_NAMES_REMEMBERED = 2048
 
 
 class Guesser(Protocol):
@@ -22,33 +24,33 @@ class Guesser(Protocol):
     def note(self, text: str, /) -> None: ...
 
 
-class _Guess(NamedTuple):
-    pattern: re.Pattern[str]
-    conclusion: str
+class _Guess:
+    def __init__(self, pattern: str, conclusion: str) -> None:
+        self.pattern = re.compile(pattern, re.IGNORECASE)
+        self.conclusion = conclusion
+        self.note_on = functools.lru_cache(_NAMES_REMEMBERED)(self._note_on)
 
-
-def _guess(pattern: str, conclusion: str) -> _Guess:
-    return _Guess(re.compile(pattern, re.IGNORECASE), conclusion)
+    def _note_on(self, name: str) -> str | None:
+        """None if the guess does not hold."""
+        if not (match := self.pattern.search(name)):
+            return None
+        named = (word for word in match.groupdict().values() if word)
+        shown = next(named, match[0]) if " " in name else name
+        return f"guessed: `{shown}` {self.conclusion}"
 
 
 def _holds(guesser: Guesser, guess: _Guess, names: Iterable[str]) -> bool:
     for name in names:
-        if match := _search(guess.pattern.search, name):
-            named = (word for word in match.groupdict().values() if word)
-            shown = next(named, match[0]) if " " in name else name
-            guesser.note(f"guessed: `{shown}` {guess.conclusion}")
+        if note := guess.note_on(name):
+            guesser.note(note)
             return True
     return False
-
-
-@functools.lru_cache(16384)
-def _search(search: Callable[[str], re.Match[str] | None], name: str) -> re.Match[str] | None:
-    return search(name)
 
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|1st")
 
 
+@functools.lru_cache(_NAMES_REMEMBERED)
 def words(text: str) -> str:
     """`traceStart_ms` gives `trace start ms`."""
     return " ".join(_WORD.findall(text)).lower()
@@ -61,15 +63,15 @@ _FLAG = (
     r"^_*((use|using|is|on|has|have|with|enable|run_on|running_on)_?)?((py)?torch_)?({})s?"
     r"(_?(available|avail|enabled|found|imported|installed|device|flag|tensor|mode|(num_)?cores))?\Z"
 )
-_OTHER_DEVICE = _guess(
+_OTHER_DEVICE = _Guess(
     _DEVICE.format("cpu|cuda|gpu|mps|xpu|npu|hpu|mlu|tpu|xla|meta|multi_gpu|deepspeed"),
     "names another device",
 )
-_OTHER_FLAG = _guess(
+_OTHER_FLAG = _Guess(
     _FLAG.format("cpu|cuda|gpu|mps|tpu|xla|deepspeed|sagemaker_mp"),
     "is a flag for another device, and false",
 )
-_DEVICE_SETTING = _guess(
+_DEVICE_SETTING = _Guess(
     r"^(device(_type|_name)?|accelerator|backend|platform|hardware)\Z",
     "is only a default, which this run overrides",
 )
@@ -78,6 +80,7 @@ _DEVICE_SETTING = _guess(
 class _OwnDevice(NamedTuple):
     name: _Guess
     flag: _Guess
+    unset_flag: _Guess
     installed: _Guess
 
 
@@ -88,9 +91,10 @@ def _own(runtime: Runtime) -> _OwnDevice:
         rf"\b(has (torch )?{device.type_name}|({device.flag_words}) (available|installed))\b"
     )
     return _OwnDevice(
-        _guess(_DEVICE.format(device.words), f"names the {device.title} device"),
-        _guess(_FLAG.format(device.flag_words), f"is a flag for {device.title}, and true"),
-        _guess(installed, f"says that {device.title} is installed, and not that it is in use"),
+        _Guess(_DEVICE.format(device.words), f"names the {device.title} device"),
+        _Guess(_FLAG.format(device.flag_words), f"is a flag for {device.title}, and true"),
+        _Guess(_FLAG.format(device.flag_words), _DEVICE_SETTING.conclusion),
+        _Guess(installed, f"says that {device.title} is installed, and not that it is in use"),
     )
 
 
@@ -126,7 +130,7 @@ def is_overridden_default(guesser: Guesser, setting: str, value: object) -> bool
     """`cfg.device = "cuda"` or `cfg.use_tpu = False`, in a file that also uses the runtime."""
     own = _own(guesser.runtime)
     if value is False:
-        return _holds(guesser, own.flag._replace(conclusion=_DEVICE_SETTING.conclusion), [setting])
+        return _holds(guesser, own.unset_flag, [setting])
     if not isinstance(value, str) or own.name.pattern.search(value):
         return False
     return bool(_OTHER_DEVICE.pattern.search(value)) and _holds(guesser, _DEVICE_SETTING, [setting])
@@ -139,59 +143,59 @@ def says_installed(guesser: Guesser, words: str) -> bool:
 
 # What an unresolved thing is.
 
-_RANK = _guess(
+_RANK = _Guess(
     r"master|ordinal|(?<![a-z])rank(?![a-z])|main_process|process_(index|zero)|global_zero|is_root",
     "differs from rank to rank",
 )
-_DTYPE = _guess("type", "is a dtype, and no device")
-_LOADER = _guess(r"loader|(^|_)dl$", "is a data loader")
-_BATCHES = _guess(
+_DTYPE = _Guess("type", "is a dtype, and no device")
+_LOADER = _Guess(r"loader|(^|_)dl$", "is a data loader")
+_BATCHES = _Guess(
     r"load|data|batch|iter|stream|\b(dl|ds|train|val|valid|test|eval)\b",
     "may be a loader that makes barriers",
 )
-_NETWORK = _guess(
+_NETWORK = _Guess(
     r"(^|_)(model|module|\w*net|network|encoder|decoder|layer|backbone|classifier|generator|"
     r"discriminator|criterion|loss|loss_(fn|func|fct|function)|forward|transformer|vae|mdl|llm|"
     r"gpt|bert|mlp|teacher|student|actor|critic|(model|net)_?([a-z]|xla|tpu|trn|ema))\d*$",
     "is a network",
 )
-_COMPUTATION = _guess(
+_COMPUTATION = _Guess(
     r"(^|_)(accuracy|loss|iou|dice|psnr|ssim|entropy|similarity|softmax|mixup|attention|"
     r"clip_grad_norm)_?$",
     "only computes",
 )
-_BOOKKEEPING = _guess(
+_BOOKKEEPING = _Guess(
     r"^(?-i:(get|is|has|num|set)_\w+|update|reset|add|info|debug|warning|"
     r"\w*autocast\w*|no_grad|inference_mode|nullcontext)\Z",
     "neither launches nor waits",
 )
-_BARRIER = _guess(
+_BARRIER = _Guess(
     r"\b(sync\w*|flush|barrier|wait|await|mark|step|drain|settle|until|fence|launch|materiali[sz]e|"
     r"rendezvous|commit|finish|execute|xla|tpu)\b",
     "may make a barrier or wait",
 )
-_BARRIER_OR_SET_UP = _guess(
+_BARRIER_OR_SET_UP = _Guess(
     r"\b(sync\w*|flush|barrier|wait|drain|reset|clear|(set|clean) ?up|teardown|hook|callback)\b",
     "prepares or waits, and is not the work",
 )
-_DRIVER = _guess(
+_DRIVER = _Guess(
     r"\b(train\w*|fit|run|eval\w*|validat\w*|test|predict|infer\w*|generate|sample|epoch|loop|"
     r"warm\w*|bench\w*|optimi[sz]e\w*|hooks?|callbacks?|on|after|before|end|done|tick|next|advance|fire|"
     r"trigger|notify|emit|call|reduce|gather|broadcast|checkpoint|profil\w*|engine|strategy|"
     r"backend|runtime|accelerator|fabric|device|f|fn|func\w*|op|callable|work\w*|body|task|job)\b",
     "may run steps of its own, with their barriers",
 )
-_LOOP = _guess(
+_LOOP = _Guess(
     r"\b(train\w*|fit|step|run|eval\w*|predict|generate|sampl\w+|transcribe|search|save|sync|"
     r"loop|infer\w*|denoise|rollout)\b",
     "is a method of the network, and no layer",
 )
-_LOG_CALL = _guess(
+_LOG_CALL = _Guess(
     r"\b(log\w*|print\w*|report|echo|debug|info|progress|schedule\w*|lr|decode|encode|"
     r"tokeni[sz]e\w*|transform|collate|format)\b",
     "only works on what it is given",
 )
-_SETTINGS = _guess(
+_SETTINGS = _Guess(
     r"args|cfg|conf|opt|flags|param|setting|self|trainer|accelerator|state|ctx|context|env|^hp",
     "holds the program's settings",
 )
@@ -201,32 +205,32 @@ _TENSOR_WORK = re.compile(
 _HANDLES_NETWORK = re.compile(
     r"_*(build|get|load|create|make|init\w*|set_?up|(un)?wrap|save|prepare|shard|convert|from|to)_"
 )
-_ON_HOST = _guess(r"cpu|host|(^|_)ref|golden|cuda|gpu", "is not on this device")
-_TEST = _guess(r"(^|\.)test_", "is a test, which has to read its result")
-_PLAIN_LIST = _guess(
+_ON_HOST = _Guess(r"cpu|host|(^|_)ref|golden|cuda|gpu", "is not on this device")
+_TEST = _Guess(r"(^|\.)test_", "is a test, which has to read its result")
+_PLAIN_LIST = _Guess(
     r"\b(time ?steps|sigmas|prompts|texts|sentences|questions|configs|sizes|shapes|lengths|lens|"
     r"files|paths|names|seeds|indices|ids|requests|cases|schedule)$",
     "is a plain list, and no loader",
 )
-_LAYERS = _guess(r"\b(layers?|blocks|depth|heads|experts)\b", "counts the parts of one network")
+_LAYERS = _Guess(r"\b(layers?|blocks|depth|heads|experts)\b", "counts the parts of one network")
 # Each kind is a prefix in the tables, under which its methods are listed.
 _KINDS = {
-    "?optimizer": _guess(r"(^|_)(optimi[sz]er|optim|opt)(\d*$|_[a-z]$)", "is an optimizer"),
-    "?scaler": _guess(r"(^|_)scaler$", "is a gradient scaler"),
-    "?logger": _guess(r"(^|_)(logger|log|logging)$", "is a logger"),
-    "?helper": _guess(
+    "?optimizer": _Guess(r"(^|_)(optimi[sz]er|optim|opt)(\d*$|_[a-z]$)", "is an optimizer"),
+    "?scaler": _Guess(r"(^|_)scaler$", "is a gradient scaler"),
+    "?logger": _Guess(r"(^|_)(logger|log|logging)$", "is a logger"),
+    "?helper": _Guess(
         r"(^|_)(scheduler|sched|tokenizer|p?bar|progress|tracker|sampler|writer)$",
         "leaves the device alone",
     ),
 }
-_SET_UP = _guess(
+_SET_UP = _Guess(
     r"^_*(set_?up(_?class|_method)?|prepare|load|initiali[sz]e|"
     r"(set_?up|prepare|load|init|initiali[sz]e|build|create)_\w*(model|device|network|pipeline)s?)\Z",
     "runs before the other methods",
 )
 
 
-_TOKENIZER = _guess(r"tokeni[sz]er|^tok\Z", "is a tokenizer")
+_TOKENIZER = _Guess(r"tokeni[sz]er|^tok\Z", "is a tokenizer")
 
 
 def is_tokenizer(guesser: Guesser, *names: str) -> bool:
@@ -311,7 +315,10 @@ def counts_layers(guesser: Guesser, words: str) -> bool:
 
 
 def kind_of_object(guesser: Guesser, *names: str) -> str:
-    return next((kind for kind, guess in _KINDS.items() if _holds(guesser, guess, names)), "")
+    for kind, guess in _KINDS.items():
+        if _holds(guesser, guess, names):
+            return kind
+    return ""
 
 
 def is_set_up_method(guesser: Guesser, name: str) -> bool:
@@ -328,41 +335,41 @@ _NOT_AFTER += r"(?<!after the )(?<!torch )(?<!torch xla )"
 _OF_TIME = r"(?= (times?|ms|us|s|secs?|seconds|start|end|took|overhead|latency|cost|only)\b|$| /)"
 _OF_HOST = r"(^|/ |\b(host|cpu|python|op|async|lazy|graph|model|xla|jit|t|total|avg|mean|start) )"
 # In "torch.compile matmul" and "MoE dispatch", such a word names the thing that is measured.
-_HOST_TIMER = _guess(
+_HOST_TIMER = _Guess(
     rf"^(?!bench\w* (\w+ )?compile$).*?{_NOT_AFTER}\b(?P<word>tracing|compiling|compilation|"
     r"compiled in|compile(?! (mode|backend|vs|bench\w*|speedup))|warm ?up|warming|lowering|"
     r"timeout|deadline|budget|graph (build|building|construction))\b|"
     rf"{_OF_HOST}(?P<other>trace|dispatch|enqueue){_OF_TIME}",
     "says that this timer is for the host, so it is not judged",
 )
-_FIRST_RUN = _guess(
+_FIRST_RUN = _Guess(
     _NOT_AFTER + r"\b(first|1st|cold|initial|startup)\b",
     "says that this timer is meant to include compilation",
 )
-_EXECUTION = _guess(
+_EXECUTION = _Guess(
     r"\b(exec\w*|sync\w*|wait\w*|barrier|mark step|flush|drain|launch|device|graph|run)\b",
     "says that this timer is meant for work that was traced before it",
 )
-_WHOLE_RUN = _guess(
+_WHOLE_RUN = _Guess(
     r"\b(total|whole|overall|epochs?|trained|training|finished|done in|completed?|wall)\b",
     "says that this timer is a run's total, and no benchmark",
 )
-_SET_UP_TIMER = _guess(
+_SET_UP_TIMER = _Guess(
     r"\b(load(ed|ing)?|init(iali[sz]\w+)?|set ?up|built|building|creat(ed|ing|ion)|"
     r"restor\w+|saved|ckpt|disk)\b",
     "says that this timer is for set-up, and no benchmark",
 )
-_ANNOUNCEMENT = _guess(
+_ANNOUNCEMENT = _Guess(
     r"^(jit )?(compiling|warming|tracing)\b|^(incl\w*|with) (jit |the )?compil",
     _FIRST_RUN.conclusion,
 )
-_SCRIPT = _guess(r"\b(finished|completed?|done in|whole|overall)\b", _WHOLE_RUN.conclusion)
-_INPUTS = _guess(
+_SCRIPT = _Guess(r"\b(finished|completed?|done in|whole|overall)\b", _WHOLE_RUN.conclusion)
+_INPUTS = _Guess(
     r"\b(prompts|texts|sentences|questions|files|paths|images)\b", "lists inputs, and not settings"
 )
-_EPOCH = _guess(r"\bepochs?\b", "says that this timer is an epoch's")
-_FINISHED = _guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
-_SELF_CHECK = _guess(
+_EPOCH = _Guess(r"\bepochs?\b", "says that this timer is an epoch's")
+_FINISHED = _Guess(r"\b(done|took)\b", _WHOLE_RUN.conclusion)
+_SELF_CHECK = _Guess(
     r"\b(self ?(check|test)|sanity|smoke|verif\w+|passed|correctness)\b",
     "says that this timer is a self-check's, and no benchmark",
 )
@@ -417,12 +424,12 @@ def times_a_self_check(guesser: Guesser, words: Iterable[str]) -> bool:
 
 # Fixes.
 
-_LOGGING = _guess(
+_LOGGING = _Guess(
     r"^(?-i:(master_)?print|debug|info|warning|error|log|write|add_scalars?|"
     r"set_(description|postfix))\Z",
     "only logs, so it can wait for a step closure",
 )
-_ABOUT_A_BARRIER = _guess(r"sync|mark.?step|barrier", "makes this comment one about the barrier")
+_ABOUT_A_BARRIER = _Guess(r"sync|mark.?step|barrier", "makes this comment one about the barrier")
 
 
 def is_logging_call(guesser: Guesser, name: str) -> bool:

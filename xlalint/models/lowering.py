@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import auto
 
 from xlalint.models.api import Parameter
+from xlalint.models.enums import FastEnum
 
 
-class Baked(Enum):
+class Baked(FastEnum):
     """The part of a graph that a Python value becomes, where it is no input."""
 
     SHAPE = auto()
@@ -38,7 +39,7 @@ class Option:
     unless: bool = False
 
 
-class Phase(Enum):
+class Phase(FastEnum):
     """In which part of a step an op runs on the host."""
 
     ANY = auto()
@@ -57,7 +58,7 @@ class HostOp:
     only_on_cpu: bool = False  # an accelerator has a lowering, so it is not reported
 
 
-class Flow(Enum):
+class Flow(FastEnum):
     """How a call's result varies, given how its arguments do."""
 
     NUMBER = auto()  # as they do

@@ -47,7 +47,7 @@ _PADDING, _MULTIPLE, _TENSORS = "padding", "pad_to_multiple_of", "return_tensors
 @follows(Flow.PADS)
 def _pads(m: Machine, call: Invocation, result: Value) -> Variations:
     """On the host, padding by any other changing amount is how a shape is made fixed."""
-    amounts = list(within(call.get(Parameter(1, "pad")) or NONE))
+    amounts = within(call.get(Parameter(1, "pad")) or NONE)
     if all(integer(one) is not None for one in amounts):
         return variations(SHAPES, call.subject)
     longest = variations((Cause.LONGEST,), *amounts)

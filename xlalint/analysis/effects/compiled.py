@@ -29,6 +29,7 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     constant,
+    flattened,
     variations,
     within,
 )
@@ -53,8 +54,8 @@ def _compile_function(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.RUN_TRACED)
 def _run_traced(m: Machine, call: Invocation) -> Value:
-    parts = [part for value in call.arguments for part in within(value, 1)]
-    functions = [one for one in parts if isinstance(one, Function | Bound | Native)]
+    parts = flattened(call.arguments, 1)
+    functions = [one for one in parts if isinstance(one, (Function, Bound, Native))]
     function = functions[-1] if functions else call.subject
     made = build(m, call, function, call.node)
     made.is_implied = True
@@ -95,7 +96,7 @@ def _innermost(function: Value) -> Value:
 
 def code_of(function: Value) -> Hashable:
     found = _innermost(function)
-    if isinstance(found, Function | Instance):
+    if isinstance(found, (Function, Instance)):
         return found.node if isinstance(found, Function) else found.cls
     return found.name if isinstance(found, External) else found
 
@@ -211,7 +212,7 @@ class _Compiled:
         if _ANY_SHAPE not in self.made_by.arguments.keywords:
             behind = tuple(part for one in shapes for part in one.behind or (one,))
             self._note_bake(node, Baked.SHAPE, behind)
-        baked = [part for value in static for part in within(value)]
+        baked = flattened(static)
         if self.made_by.has(Trait.BAKES_NUMBERS):
             baked += traced
         numbers = [one for one in baked if isinstance(one, Unknown) and one.is_data]
@@ -254,9 +255,9 @@ class _Compiled:
 
 def _returns_tuple(function: Value) -> bool:
     last: object = function.body if isinstance(function, Function) else None
-    while isinstance(last, cst.IndentedBlock | cst.SimpleStatementLine | cst.SimpleStatementSuite):
+    while isinstance(last, (cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite)):
         last = last.body[-1] if last.body else None
-    return isinstance(last.value if isinstance(last, cst.Return) else last, cst.Tuple)
+    return isinstance(last.value if type(last) is cst.Return else last, cst.Tuple)
 
 
 def _is_rare(place: Place) -> bool:
@@ -276,4 +277,4 @@ def _is_hashed_by_identity(value: Value) -> bool:
     if isinstance(value, Instance):
         cls = value.cls
         return not (cls.bases or cls.fields or "__hash__" in cls.scope.variables)
-    return isinstance(value, Function | Native)
+    return isinstance(value, (Function, Native))

@@ -35,7 +35,7 @@ def is_accelerator(m: Machine, value: Value) -> bool | None:
         return True
     if isinstance(value, Constant) and type(value.value) is int:
         return m.runtime.device.by_number and value.value >= 0
-    if isinstance(value, Device | Constant):
+    if isinstance(value, (Device, Constant)):
         return False
     if isinstance(value, Tensor):
         return value.on_device
@@ -77,7 +77,7 @@ def _has_own_call(m: Machine, tree: ast.Module) -> bool:
     imported = {
         item.name: item.target
         for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
+        if isinstance(node, (ast.Import, ast.ImportFrom))
         for item in import_items(node)
     }
     for callee in _unguarded_callees(m, tree):
@@ -92,7 +92,7 @@ def _unguarded_callees(m: Machine, tree: ast.AST) -> Iterator[str]:
     waiting = [tree]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
+        if isinstance(node, ast.Call) and isinstance(node.func, (ast.Name, ast.Attribute)):
             if getattr(node.func, "attr", None) in (None, *m.runtime.evidence.own_calls):
                 yield ast.unparse(node.func)
         elif isinstance(node, ast.If) and guesses.says_installed(m, words(ast.unparse(node.test))):

@@ -40,7 +40,7 @@ _READ_NUMBERS = (Effect.READ_SCALAR, Effect.NUMBER)
 
 @OBSERVERS.append
 def _observe(m: Machine, call: Invocation, result: Value) -> None:
-    if not isinstance(result, Unknown | Tensor | Stream) or call.has(Trait.COLLECTIVE):
+    if not isinstance(result, (Unknown, Tensor, Stream)) or call.has(Trait.COLLECTIVE):
         return
     flow = m.runtime.lowering.flows.get(call.name)
     if result not in call.arguments:

@@ -37,7 +37,7 @@ def _partial(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.DECORATOR, hides_calls=False)
 def _transparent_decorator(m: Machine, call: Invocation) -> Value:
-    if call.has(Trait.TAKES_FUNCTION) and isinstance(call.subject, Function | Native):
+    if call.has(Trait.TAKES_FUNCTION) and isinstance(call.subject, (Function, Native)):
         return call.subject
     return Native(lambda arguments, _: next(iter(arguments), NONE), binds=False)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from xlalint.analysis import ranks, timers
 from xlalint.analysis.control import DependsOn, widest
 from xlalint.analysis.effects.library import Invocation, handles
-from xlalint.analysis.effects.unresolved import as_computation, by_library, parts_of
+from xlalint.analysis.effects.unresolved import as_computation, by_library
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python import attributes, hidden_barriers, opaque, settings
 from xlalint.analysis.python.opaque import can_reach_device
@@ -19,6 +19,7 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     constant,
+    flattened,
     host_data,
     is_host_data,
     names_accelerator,
@@ -31,7 +32,7 @@ from xlalint.models.api import Effect, Parameter, Trait
 @handles(Effect.HOST, Effect.DATA)
 def _host(m: Machine, call: Invocation) -> Value:
     given = list(call.arguments)
-    parts = parts_of(call.arguments)
+    parts = flattened(call.arguments)
     passive = call.api.effect is Effect.DATA and call.receiver
     if not passive and any(map(can_reach_device, parts)):
         return as_computation(m, call.op, call.arguments, call.node) or by_library(m, call)

@@ -147,7 +147,7 @@ def _collection(m: Machine, call: Invocation) -> Sequence:
     subject = call.get(call.api.subject)
     if subject is None:
         return containers.new_sequence(m, Items(), kind)
-    if isinstance(subject, Sequence | Unknown):
+    if isinstance(subject, (Sequence, Unknown)):
         result = containers.new_sequence(m, containers.items_of(subject), kind)
         result.over = subject.over if isinstance(subject, Sequence) else None
         return result
@@ -168,7 +168,7 @@ def _dict(m: Machine, call: Invocation) -> Value:
     entries: dict[object, Value] = {}
     has_default = call.has(Trait.HAS_DEFAULT)
     for source in (*given[has_default:], mapping(dict(call.arguments.keywords.items()))):
-        if isinstance(source, Sequence | Zipped):
+        if isinstance(source, (Sequence, Zipped)):
             pair = iteration.take(m, source, call.node)
             source = sequence(containers.items_of(pair).values[-1:], exact=False)
         containers.merge_into(entries, source)

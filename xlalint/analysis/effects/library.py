@@ -81,7 +81,7 @@ class Invocation:
         """The expression that an argument came from."""
         if value is self.receiver:
             callee = getattr(self.node, "func", None)
-            return callee.value if isinstance(callee, cst.Attribute) else None
+            return callee.value if type(callee) is cst.Attribute else None
         return next((node for given, node in self.arguments.nodes if given is value), None)
 
     def operands(self) -> list[tuple[Value, cst.CSTNode | None]]:
@@ -130,7 +130,7 @@ def _external(m: Machine, callee: External, arguments: Arguments, node: cst.CSTN
         m.unknown(May.TRACE)
     if (
         m.device_uses
-        and m.library.may_draw.search(call.name)
+        and device.may_draw(m.runtime, call.name)
         and not all(map(is_host_data, arguments))
     ):
         device.draw(m)

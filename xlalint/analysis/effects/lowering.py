@@ -14,9 +14,9 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     device_tensors,
+    flattened,
     network_of,
     variations,
-    within,
 )
 from xlalint.analysis.variation import NUMBERS, Variations, merged
 from xlalint.models.lowering import Baked, BakedArgument, Option, Phase
@@ -47,7 +47,7 @@ def _variations(call: Invocation, row: BakedArgument) -> Variations:
         lower, upper = [Constant(0), Constant(0), *given[:2]][-2:]
         becomes, found = changes.of_span(lower, upper, surely=True)
         return found if (becomes is Baked.SHAPE) == (row.becomes is Baked.SHAPE) else ()
-    parts = [part for value in given for part in within(value) if isinstance(part, Unknown)]
+    parts = [part for part in flattened(given) if isinstance(part, Unknown)]
     if row.becomes is Baked.SHAPE:
         return variations(changes.SIZES if row.takes_only_numbers else NUMBERS, *parts)
     return variations(NUMBERS, *(one for one in parts if one.is_data or row.takes_only_numbers))

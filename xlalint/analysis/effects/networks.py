@@ -20,6 +20,7 @@ from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.state.values import (
     NONE,
     Arguments,
+    Function,
     Instance,
     Network,
     Stream,
@@ -111,10 +112,13 @@ def _call_hooks(m: Machine, hooks: list[Hook], given: list[Value], node: cst.CST
 
 def _may_draw(m: Machine, network: Network) -> bool:
     """Dropout draws in training mode, and a network whose code is not followed may have some."""
-    is_layer = isinstance(network.op, tuple)
-    return network.training.value and (
-        not is_layer or bool(m.library.may_draw.search(str(network.op)))
-    )
+    if not (network.training.value and isinstance(network.op, tuple)):
+        return network.training.value
+    name, made_from = network.op
+    if isinstance(made_from, Function):  # a kernel, which may use anything in its file
+        source = made_from.scope.file.source
+        return bool(m.library.may_draw.search(f"{name} {source.path} {source.text}"))
+    return bool(m.library.may_draw.search(str(network.op)))
 
 
 @calls(Instance)
@@ -183,7 +187,7 @@ def looks_like_network(m: Machine, value: Value) -> bool:
 @handles(Effect.CHILDREN)
 def _children(m: Machine, call: Invocation) -> Value:
     is_data = isinstance(call.subject, Unknown) and call.subject.is_data
-    whole = call.subject if isinstance(call.subject, Network | Instance) else None
+    whole = call.subject if isinstance(call.subject, (Network, Instance)) else None
     return Stream(
         LoopKind.STRUCTURE,
         lambda: call.named(Unknown(is_data=is_data, owner=whole, varies=of_parts(call.subject))),

@@ -49,7 +49,7 @@ def _is_instance(m: Machine, call: Invocation) -> Value:
 @handles(Effect.TYPE_OF, hides_calls=False)
 def _type_of(m: Machine, call: Invocation) -> Value:
     subject = call.subject
-    if isinstance(subject, Sequence | Mapping):
+    if isinstance(subject, (Sequence, Mapping)):
         kind = subject.kind if isinstance(subject, Sequence) else dict
         return External(f"builtins.{kind.__name__}")
     return subject.cls if isinstance(subject, Instance) else Unknown()
@@ -65,7 +65,7 @@ def _import_module(m: Machine, call: Invocation) -> Value:
 
 
 def is_a(m: Machine, value: Value, kind: Value) -> bool | None:
-    if isinstance(value, Unknown | External) and not getattr(value, "kind", ""):
+    if isinstance(value, (Unknown, External)) and not getattr(value, "kind", ""):
         return None
     if isinstance(value, Tensor) and value.maybe_container:
         return (
@@ -84,9 +84,9 @@ def is_a(m: Machine, value: Value, kind: Value) -> bool | None:
     if python_type := python.PYTHON_TYPES.get(kind.name):
         if isinstance(value, Constant):
             return isinstance(value.value, python_type)
-        if isinstance(value, Sequence | Mapping):
+        if isinstance(value, (Sequence, Mapping)):
             return (value.kind if isinstance(value, Sequence) else dict) is python_type
-        return False if isinstance(value, Tensor | Network | Device) else None
+        return False if isinstance(value, (Tensor, Network, Device)) else None
     if kind.name == m.library.tensor:
         return isinstance(value, Tensor)
     if kind.name == m.library.network:
@@ -122,7 +122,7 @@ def _setattr(m: Machine, call: Invocation) -> Value:
 @handles(Effect.HAS_ATTRIBUTE, hides_calls=False)
 def _hasattr(m: Machine, call: Invocation) -> Value:
     subject, name = call.subject, constant(call.get(Parameter(1)), str)
-    if isinstance(subject, Tensor | External):
+    if isinstance(subject, (Tensor, External)):
         owner = subject.name if isinstance(subject, External) else m.library.tensor
         return Constant(True) if f"{owner}.{name}" in m.catalog.table else host_data()
     return host_data()
@@ -157,7 +157,7 @@ def _copy(m: Machine, call: Invocation) -> Value:
         return containers.new_sequence(m, subject.items.value, subject.kind)
     if isinstance(subject, Mapping):
         return containers.new_mapping(m, subject.entries.value)
-    if isinstance(subject, Network | Instance):
+    if isinstance(subject, (Network, Instance)):
         return _duplicate(subject, {})
     return Unknown(is_data=subject.is_data) if isinstance(subject, Unknown) else subject
 

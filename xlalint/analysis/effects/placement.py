@@ -27,7 +27,7 @@ from xlalint.models.api import Effect
 def move_to_device(m: Machine, value: Value) -> Value:
     if isinstance(value, Instance) and not value.network:
         refine(m.store, value, network=Network())
-    if isinstance(value, Network | Instance) or (
+    if isinstance(value, (Network, Instance)) or (
         isinstance(value, Sequence) and _holds_networks(value)
     ):
         m.note_device_use()
@@ -49,7 +49,7 @@ def move_to_device(m: Machine, value: Value) -> Value:
 
 
 def _holds_networks(value: Sequence) -> bool:
-    return any(isinstance(part, Network | Instance) for part in within(value))
+    return any(isinstance(part, (Network, Instance)) for part in within(value))
 
 
 def place_network(m: Machine, value: Value, *, on_device: bool, seen: set[Value]) -> None:

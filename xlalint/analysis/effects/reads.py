@@ -20,11 +20,11 @@ from xlalint.analysis.state.values import (
     Value,
     constant,
     device_tensors,
+    flattened,
     host_data,
     is_host_data,
     network_of,
     variations,
-    within,
 )
 from xlalint.analysis.variation import NUMBERS, Cause
 from xlalint.models import python
@@ -42,7 +42,7 @@ def _times_in(call: Invocation) -> Value | None:
     for timer in timers.timers_in(*call.arguments):
         timer.is_kept = True
         timer.first_sample_ignored |= call.has(Trait.ROBUST)
-    return durations(part for value in call.arguments for part in within(value))
+    return durations(flattened(call.arguments))
 
 
 @handles(Effect.READ_SCALAR, Effect.READ_COPY)
@@ -144,7 +144,7 @@ def _log_level(m: Machine, call: Invocation) -> Value:
 def _save(m: Machine, call: Invocation) -> Value:
     m.timeline.record(Checkpoint(m.place(call.node)))
     _read_all(m, call, ReadKind.CHECKPOINT)
-    parts = [part for value in call.arguments for part in within(value)]
+    parts = flattened(call.arguments)
     if any((isinstance(part, Unknown) and not part.is_data) or network_of(part) for part in parts):
         m.unknown(May.WAIT, call.node)
     return Unknown()

@@ -29,10 +29,10 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     device_tensors,
+    flattened,
     host_data,
     is_host_data,
     network_of,
-    within,
 )
 from xlalint.models import guesses
 from xlalint.models.api import Effect, Trait
@@ -63,7 +63,7 @@ def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CST
         return _keep(m, node, list(arguments), Provenance.LIBRARY)
     if callee.imported and callee.name[:1].isupper() and all(map(is_host_data, arguments)):
         return Unknown(provenance=callee.provenance)  # a library's class, made from plain data
-    if not any(map(can_reach_device, parts_of(arguments))) and guesses.is_bookkeeping(
+    if not any(map(can_reach_device, flattened(arguments))) and guesses.is_bookkeeping(
         m, callee.name
     ):
         m.unknown(May.TRACE)
@@ -76,7 +76,7 @@ def _unresolved(m: Machine, callee: Unknown, arguments: Arguments, node: cst.CST
     if m.in_network:
         m.unknown(May.TRACE)
         return Unknown()
-    may_be_tensors = any(type(one) is Unknown and not one.is_data for one in parts_of(arguments))
+    may_be_tensors = any(type(one) is Unknown and not one.is_data for one in flattened(arguments))
     if may_be_tensors and not callee.imported and guesses.runs_network(m, callee.name):
         # Barriers in the file do not show where a network is: a text encoder may stay on the host.
         if m.assumes_device and not guesses.is_on_host(m, callee.name):
@@ -138,10 +138,6 @@ def _owners(value: Unknown) -> Iterator[Unknown]:
         yield value
 
 
-def parts_of(arguments: Arguments) -> list[Value]:
-    return [part for value in arguments for part in within(value)]
-
-
 def as_computation(m: Machine, name: str, arguments: Arguments, node: cst.CSTNode) -> Value | None:
     if not (device_tensors(*arguments) and guesses.is_computation(m, name)):
         return None
@@ -152,9 +148,11 @@ def _duck_typed(m: Machine, owner: Value, method: str, node: cst.CSTNode) -> str
     """The model of a method whose receiver is unknown, going by what is known of either."""
     kinds = [owner.kind] if isinstance(owner, Unknown) and owner.kind else []
     # What a tokenizer gives is spelt like the tokenizer, and only that can be moved.
-    if isinstance(owner, Unknown | Instance) and not (kinds or method in m.library.placing_methods):
+    if isinstance(owner, (Unknown, Instance)) and not (
+        kinds or method in m.library.placing_methods
+    ):
         callee = getattr(node, "func", None)
-        spelt = last_name(callee.value) if isinstance(callee, cst.Attribute) else ""
+        spelt = last_name(callee.value) if type(callee) is cst.Attribute else ""
         kind = guesses.kind_of_object(m, spelt, getattr(owner, "name", ""))
         kinds = [kind] if kind else []
     for kind in (*kinds, "?"):
@@ -162,7 +160,7 @@ def _duck_typed(m: Machine, owner: Value, method: str, node: cst.CSTNode) -> str
             return f"{kind}.{method}"
     if kinds and f"{kinds[0]}.*" in m.catalog.table:
         return f"{kinds[0]}.{method}"
-    if isinstance(owner, Unknown | Instance):
+    if isinstance(owner, (Unknown, Instance)):
         for kind in (m.library.tensor, m.library.network):
             if m.catalog.table.keys() & {f"{kind}.{method}", f"{kind}.{method}".removesuffix("_")}:
                 return f"{kind}.{method}"
@@ -200,7 +198,7 @@ def by_library(m: Machine, call: Invocation) -> Value:
 
 @handles(Effect.ONLY_TRACES)
 def _only_traces(m: Machine, call: Invocation) -> Value:
-    if any(map(can_reach_device, parts_of(call.arguments))):
+    if any(map(can_reach_device, flattened(call.arguments))):
         return networks.run(m, Network(on_device=Cell(True, either)), call.arguments, call.node)
     m.unknown(May.TRACE)
     return Unknown(provenance=Provenance.LIBRARY)

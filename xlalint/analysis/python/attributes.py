@@ -60,7 +60,7 @@ def _attribute(m: Machine, node: cst.Attribute) -> Value:
 
 
 def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
-    if isinstance(owner, External | ProjectModule):
+    if isinstance(owner, (External, ProjectModule)):
         return modules.member(m, owner, name, node)
     if isinstance(owner, Instance):
         return _of_instance(m, owner, name, node)
@@ -70,7 +70,7 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
         return _of_tensor(m, owner, name, node)
     if isinstance(owner, Network):
         return _of_network(m, owner, name, node)
-    if isinstance(owner, Class | Super):
+    if isinstance(owner, (Class, Super)):
         receiver = owner.receiver if isinstance(owner, Super) else owner
         found = inherited(
             m, receiver, name, node, owner.after if isinstance(owner, Super) else None
@@ -84,16 +84,16 @@ def get(m: Machine, owner: Value, name: str, node: cst.CSTNode) -> Value:
     if isinstance(owner, Native) and owner.is_proxy and owner.inner:
         found = get(m, owner.inner, name, node)
         return _returning(m, found, owner) if isinstance(found, External) else found
-    if isinstance(owner, Sequence | Mapping) and (method := containers.method(m, owner, name)):
+    if isinstance(owner, (Sequence, Mapping)) and (method := containers.method(m, owner, name)):
         return method
     if isinstance(owner, Device) and name == m.library.device_type:
         return m.constant(type_name(m, owner))
-    if isinstance(owner, Reading | Duration) and name in python.TIME_CONVERSIONS:
+    if isinstance(owner, (Reading, Duration)) and name in python.TIME_CONVERSIONS:
         return owner
     if isinstance(owner, Function):
         own = Constant(owner.name) if name == "__name__" else Unknown(name, owner=owner)
         return _stored(owner.attributes, name) or own
-    is_data = isinstance(owner, Constant | Device | Stream | Zipped | Sequence | Reading | Duration)
+    is_data = isinstance(owner, (Constant, Device, Stream, Zipped, Sequence, Reading, Duration))
     return Unknown(name, is_data and getattr(owner, "value", "") is not None, owner=owner)
 
 
@@ -126,7 +126,7 @@ def put(m: Machine, owner: Value, name: str, value: Value) -> Value:
     m.memo.side_effects += 1
     if isinstance(owner, Instance) and _call_setter(m, owner, name, value):
         return UNBOUND
-    if isinstance(owner, External) and isinstance(value, Function | Bound | Native | External):
+    if isinstance(owner, External) and isinstance(value, (Function, Bound, Native, External)):
         return names.assign(m, m.replaced, f"{owner.name}.{name}", value)
     if isinstance(owner, Unknown):
         for one in owner.choices:
@@ -178,7 +178,7 @@ def _remember(variables: Variables, unknown: Unknown) -> Unknown:
 def _of_unknown(m: Machine, owner: Unknown, name: str, node: cst.CSTNode) -> Value:
     if stored := _stored(owner.attributes, name):
         return stored
-    if any(not isinstance(one, Function | Bound | Native | Unknown) for one in owner.choices):
+    if any(not isinstance(one, (Function, Bound, Native, Unknown)) for one in owner.choices):
         return join_all(get(m, one, name, node) for one in owner.choices)
     if owner.kind and f"{owner.kind}.{name}" in m.catalog.table:
         return modules.library_name(m, f"{owner.kind}.{name}", node, owner)
@@ -299,7 +299,7 @@ def inherited(
     if (
         kinds
         and all(map(m.catalog.stays_on_host, kinds))
-        and all(isinstance(one, Class | External) for one in order)
+        and all(isinstance(one, (Class, External)) for one in order)
     ):
         return Unknown(name, is_data=True) if after else None
     return None
@@ -317,7 +317,7 @@ def _kind_of(m: Machine, base: External) -> str:
 
 
 def _bound(m: Machine, found: Value, receiver: Value, node: cst.CSTNode) -> Value:
-    is_instance = isinstance(receiver, Instance | Constant)
+    is_instance = isinstance(receiver, (Instance, Constant))
     if isinstance(found, Method):
         if found.kind == "class":
             return Bound(found.function, _class_of(receiver))

@@ -11,7 +11,7 @@ from xlalint.analysis import device
 from xlalint.analysis.events import May
 from xlalint.analysis.machine import JoinPoint, Machine, calls, executes
 from xlalint.analysis.python import conditions, contexts, functions, names, statements
-from xlalint.analysis.python.syntax import last_name
+from xlalint.analysis.python.syntax import kinds_in, last_name
 from xlalint.analysis.state.values import (
     Arguments,
     Constant,
@@ -164,15 +164,15 @@ def _try_and_handle(m: Machine, node: cst.Try | cst.TryStar) -> None:
 
 
 def _breaks(handler: cst.CSTNode) -> bool:
-    return any(type(part) is cst.Break for part in walk(handler))
+    return cst.Break in kinds_in(handler)
 
 
 def _raises(handler: cst.CSTNode) -> bool:
-    return any(type(part) is cst.Raise for part in walk(handler))
+    return cst.Raise in kinds_in(handler)
 
 
 def _has_no_jump(block: cst.CSTNode) -> bool:
-    return not any(type(part) in (cst.Return, cst.Break, cst.Continue) for part in walk(block))
+    return kinds_in(block).isdisjoint((cst.Return, cst.Break, cst.Continue))
 
 
 @executes(cst.Match)
@@ -186,7 +186,7 @@ def _match(m: Machine, node: cst.Match) -> None:
 
         def matched() -> None:
             for part in (case.pattern, *walk(case.pattern)):
-                if isinstance(part, cst.MatchAs | cst.MatchStar) and part.name:
+                if isinstance(part, (cst.MatchAs, cst.MatchStar)) and part.name:
                     names.bind(m, part.name.value, subject if part is case.pattern else Unknown())
             m.execute(case.body.body)
 
@@ -199,9 +199,9 @@ def _match(m: Machine, node: cst.Match) -> None:
 
 
 def _matches(m: Machine, subject: Value, pattern: cst.CSTNode) -> bool | None:
-    if isinstance(pattern, cst.MatchAs) and pattern.pattern is None:
+    if type(pattern) is cst.MatchAs and pattern.pattern is None:
         return True
-    expected = m.evaluate(pattern.value) if isinstance(pattern, cst.MatchValue) else None
+    expected = m.evaluate(pattern.value) if type(pattern) is cst.MatchValue else None
     if not isinstance(expected, Constant):
         return None
     if isinstance(subject, Constant):

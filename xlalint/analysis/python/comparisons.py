@@ -127,7 +127,7 @@ def _compares_tensors(op: type, left: Value, right: Value) -> bool:
     return len(others) < 2 and (
         op in _ORDER
         or not any(
-            isinstance(one, Sequence | External) or one is NONE or constant(one, str) is not None
+            isinstance(one, (Sequence, External)) or one is NONE or constant(one, str) is not None
             for one in others
         )
     )
@@ -146,7 +146,7 @@ def _note_limit(value: Value, other: Value) -> None:
     if isinstance(value, Duration) and not isinstance(other, Duration):
         bound = constant(other, (int, float))
         for timer in value.timers:
-            timer.is_limit |= not isinstance(bound, int | float) or 0 < bound < _LONGEST_TIMEOUT
+            timer.is_limit |= not isinstance(bound, (int, float)) or 0 < bound < _LONGEST_TIMEOUT
 
 
 def _identical(m: Machine, left: Value, right: Value) -> bool | None:

@@ -51,15 +51,15 @@ class Decision(NamedTuple):
 
 
 def decide(m: Machine, node: cst.CSTNode) -> Decision:
-    if isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
+    if type(node) is cst.UnaryOperation and type(node.operator) is cst.Not:
         return decide(m, node.expression).negated()
-    if isinstance(node, cst.BooleanOperation):
+    if type(node) is cst.BooleanOperation:
         return _decide_both(m, node)
     return truth_of(m, m.evaluate(node), node)
 
 
 def _decide_both(m: Machine, node: cst.BooleanOperation) -> Decision:
-    goes_on = isinstance(node.operator, cst.And)
+    goes_on = type(node.operator) is cst.And
     left = decide(m, node.left)
     if left.truth is not None:
         return decide(m, node.right) if left.truth is goes_on else left
@@ -71,7 +71,7 @@ def _decide_both(m: Machine, node: cst.BooleanOperation) -> Decision:
     if right.truth is not None:
         return left if right.truth is goes_on else right
     split = ranks.combined(left.split, right.split, both=goes_on)
-    return Decision(None, left.depends_on & right.depends_on, split=split)
+    return Decision(None, left.depends_on.together_with(right.depends_on), split=split)
 
 
 def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
@@ -90,7 +90,7 @@ def truth_of(m: Machine, value: Value, node: cst.CSTNode) -> Decision:
     if isinstance(value, Sequence):
         values, exact = value.items.value
         return Decision(True if values and exact else None)
-    if isinstance(value, Mapping | Duration):
+    if isinstance(value, (Mapping, Duration)):
         return Decision(None)
     if method := attributes.defined(m, value, "__bool__", node):
         answer = m.call(method, Arguments(), node)
@@ -156,7 +156,7 @@ def branch(
 @executes(cst.If)
 def _if(m: Machine, node: cst.If) -> None:
     orelse = node.orelse
-    rest = [] if orelse is None else [orelse] if isinstance(orelse, cst.If) else orelse.body.body
+    rest = [] if orelse is None else [orelse] if type(orelse) is cst.If else orelse.body.body
     decision = decide(m, node.test)
     branch(m, node.test, decision, lambda: m.execute(node.body.body), lambda: m.execute(rest))
 
@@ -187,7 +187,7 @@ def _and_or(m: Machine, node: cst.BooleanOperation) -> Value:
     branch(
         m,
         node.left,
-        decision if isinstance(node.operator, cst.And) else decision.negated(),
+        decision if type(node.operator) is cst.And else decision.negated(),
         lambda: results.append(m.evaluate(node.right)),
         lambda: results.append(
             left if decision.truth is None else _as_decided(left, decision.truth)

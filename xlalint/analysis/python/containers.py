@@ -81,7 +81,7 @@ def _sequence(m: Machine, node: cst.List | cst.Tuple | cst.Set) -> Value:
     exact = True
     for element in node.elements:
         value = m.evaluate(element.value)
-        items = items_of(value) if isinstance(element, cst.StarredElement) else Items((value,))
+        items = items_of(value) if type(element) is cst.StarredElement else Items((value,))
         values += items.values
         exact &= items.exact
     return new_sequence(m, Items(tuple(values), exact), _KINDS[type(node)])
@@ -91,7 +91,7 @@ def _sequence(m: Machine, node: cst.List | cst.Tuple | cst.Set) -> Value:
 def _dict(m: Machine, node: cst.Dict) -> Value:
     entries: dict[object, Value] = {}
     for element in node.elements:
-        if isinstance(element, cst.DictElement):
+        if type(element) is cst.DictElement:
             _enter(entries, key_of(m.evaluate(element.key)), m.evaluate(element.value))
         else:
             merge_into(entries, m.evaluate(element.value))
@@ -178,7 +178,7 @@ def keys(m: Machine, container: Mapping) -> list[Value]:
 
 def view(container: Mapping, values: Iterable[Value]) -> Sequence:
     exact = ANY_KEY not in container.entries.value
-    has_tensors = any(isinstance(part, Tensor | Unknown) for part in within(container))
+    has_tensors = any(isinstance(part, (Tensor, Unknown)) for part in within(container))
     over = LoopKind.SWEEP if exact and not has_tensors else LoopKind.STRUCTURE
     return sequence(values, exact=exact, over=over)
 

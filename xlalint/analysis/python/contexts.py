@@ -33,7 +33,7 @@ Leave = Callable[[], None]
 def chosen(m: Machine, manager: Value) -> Value:
     """Of several, the one that does the most to the device, so that a block is walked once."""
     choices = getattr(manager, "choices", ())
-    known = [one for one in choices if isinstance(one, Region | Generator | Instance)]
+    known = [one for one in choices if isinstance(one, (Region, Generator, Instance))]
     return max(
         known,
         key=lambda one: (hidden_barriers.holds_barrier(m, one), isinstance(one, Region)),
@@ -69,7 +69,7 @@ def _name_of(node: cst.CSTNode) -> str:
 
 
 def _may_end_in_barrier(m: Machine, manager: Value, node: cst.CSTNode) -> bool:
-    if not isinstance(manager, Instance | Unknown) or getattr(manager, "is_data", False):
+    if not isinstance(manager, (Instance, Unknown)) or getattr(manager, "is_data", False):
         return False
     return hidden_barriers.holds_barrier(m, manager) or guesses.may_make_barrier(
         m, _name_of(node), "", may_drive=False
@@ -120,10 +120,8 @@ def _after(target: cst.CSTNode, block: list[cst.CSTNode]) -> tuple[list[cst.CSTN
             return block[at + 1 :], True
         if yields(statement):
             orelse, final = (getattr(statement, name, None) for name in ("orelse", "finalbody"))
-            is_try = isinstance(statement, cst.Try)
-            other: list[cst.CSTNode] = (
-                [orelse] if isinstance(orelse, cst.If) else _statements(orelse)
-            )
+            is_try = type(statement) is cst.Try
+            other: list[cst.CSTNode] = [orelse] if type(orelse) is cst.If else _statements(orelse)
             for inner in (_statements(statement), *([] if is_try else [other])):
                 if any(one is target or target in walk(one) for one in inner):
                     rest, is_whole = _after(target, inner)

@@ -74,7 +74,7 @@ def _registers(m: Machine, decorator: cst.Decorator) -> bool:
     expression = decorator.decorator
     first, *rest = dotted(getattr(expression, "func", expression)).split(".")
     cell = m.frame.scope.variables.get(first)
-    is_at_hand = cell is not None and isinstance(cell.value, Function | Instance | Class)
+    is_at_hand = cell is not None and isinstance(cell.value, (Function, Instance, Class))
     return is_at_hand or guesses.is_registration([first, *rest][-1])
 
 
@@ -100,9 +100,9 @@ def _decorate(m: Machine, function: Function, node: cst.FunctionDef) -> Value:
                 m.facts.history.note_escape([function], last_name(decorator.decorator))
             continue
         result = m.call(wrapper, Arguments([value]), decorator)
-        if isinstance(result, Method | Network):
+        if isinstance(result, (Method, Network)):
             value = result
-        elif result is not value and isinstance(result, Function | Native | Instance):
+        elif result is not value and isinstance(result, (Function, Native, Instance)):
             value = _marked(m, result, function, m.site(decorator))
     return value
 
@@ -132,11 +132,9 @@ def _marked(m: Machine, wrapper: Value, function: Function, decorator: Site) -> 
 def _class(m: Machine, node: cst.ClassDef) -> None:
     def base(argument: cst.Arg) -> Value:
         expression = argument.value
-        expression = expression.value if isinstance(expression, cst.Subscript) else expression
+        expression = expression.value if type(expression) is cst.Subscript else expression
         # A class may take the name of its own base, so a plain name is looked up now.
-        if isinstance(expression, cst.Name) and (
-            cell := m.frame.scope.variables.get(expression.value)
-        ):
+        if type(expression) is cst.Name and (cell := m.frame.scope.variables.get(expression.value)):
             return cell.value
         return _when_needed(m, lambda: m.evaluate(expression))
 
@@ -158,7 +156,7 @@ def _class(m: Machine, node: cst.ClassDef) -> None:
 def instantiate(m: Machine, cls: Class, arguments: Arguments, node: cst.CSTNode) -> Value:
     if cls.is_enum:
         members = (cell.value for cell in cls.scope.variables.values())
-        return join_all(one for one in members if isinstance(one, Constant | Instance))
+        return join_all(one for one in members if isinstance(one, (Constant, Instance)))
     instance = Instance(cls)
     order = attributes.ancestors(cls)
     if any(isinstance(one, External) and one.name.endswith(".TypedDict") for one in order):

@@ -34,7 +34,6 @@ from xlalint.analysis.state.values import (
     device_tensors,
     names_accelerator,
 )
-from xlalint.models import catalog
 
 
 @evaluates(cst.Call)
@@ -88,9 +87,7 @@ def _native(m: Machine, callee: Native, arguments: Arguments, node: cst.CSTNode)
 
 @calls(Function)
 def _function(m: Machine, function: Function, arguments: Arguments, node: cst.CSTNode) -> Value:
-    if catalog.declared(m.options) and (
-        declared := modules.declared_model(m, _dotted_name(m, function))
-    ):
+    if m.declared and (declared := modules.declared_model(m, _dotted_name(m, function))):
         m.memo.followed[function.node] += 1
         return m.call(declared, arguments, node)
     if is_generator(m, function):
@@ -175,18 +172,18 @@ def _not_followed(m: Machine, function: Function, arguments: Arguments, node: cs
 
 
 def _run_body(m: Machine, frame: Frame, body: cst.CSTNode) -> Value:
-    if not isinstance(body, cst.IndentedBlock | cst.SimpleStatementSuite):
+    if not isinstance(body, (cst.IndentedBlock, cst.SimpleStatementSuite)):
         return m.evaluate(body)
     assert frame.result
     end = JoinPoint(m)
     frame.exits = {cst.Return: end.arrive}
     *leading, last = body.body or [body]
-    if isinstance(last, cst.SimpleStatementLine) and len(last.body) == 1:
+    if type(last) is cst.SimpleStatementLine and len(last.body) == 1:
         last = last.body[0]
     m.execute(leading)
     result: Value = NONE
     # Most functions return only at their end, and then there is nothing to join.
-    if m.alive and isinstance(last, cst.Return):
+    if m.alive and type(last) is cst.Return:
         result = m.visit(last, _returned)
     else:
         m.execute([last])
@@ -217,7 +214,7 @@ def _bind_parameters(m: Machine, parameters: cst.Parameters, arguments: Argument
         bind(parameter, positional.pop(0) if positional else None)
     for parameter in parameters.kwonly_params:
         bind(parameter, None)
-    if isinstance(parameters.star_arg, cst.Param):
+    if type(parameters.star_arg) is cst.Param:
         bind(parameters.star_arg, sequence(positional, exact=not arguments.open, kind=tuple))
     if parameters.star_kwarg:
         rest: dict[object, Value] = dict(keywords.items())
@@ -256,7 +253,7 @@ def _release_locals(m: Machine, scope: Scope, given: set[Value], result: Value) 
 
 @evaluates(cst.Yield)
 def _yield(m: Machine, node: cst.Yield) -> Value:
-    if isinstance(node.value, cst.From):
+    if type(node.value) is cst.From:
         m.iterate(m.evaluate(node.value.item), node, m.frame.on_yield or (lambda _: None))
     else:
         value = m.evaluate(node.value) if node.value else NONE

@@ -17,12 +17,13 @@ from xlalint.analysis.state.values import (
     Stream,
     Unknown,
     Value,
-    within,
+    flattened,
 )
 from xlalint.models import catalog
 from xlalint.models.api import Effect
 
 _EFFECTS = (Effect.BARRIER, Effect.WAIT, Effect.WAIT_FOR, Effect.RENDEZVOUS, Effect.LAUNCH)
+_CALLABLE = frozenset({Function, Bound, Native, External, Instance})
 
 
 def holds_barrier(m: Machine, *values: Value) -> bool:
@@ -39,15 +40,18 @@ def holds_barrier(m: Machine, *values: Value) -> bool:
 def names_barrier_method(m: Machine, name: str) -> bool:
     """Whether a method of this name, in any class that has been seen, holds one."""
     methods = [one for one in m.memo.functions.get(name, {}).values() if one.owner]
+    if not methods:
+        return False
     running = {frame.function.node for frame in m.frames if frame.function}
     return _any_leads_to_barrier(m, [one for one in methods if one.node not in running])
 
 
 def note_escape(m: Machine, values: Iterable[Value]) -> None:
     """A library that keeps a callback may run it in any later call."""
+    callbacks = [part for part in flattened(values) if type(part) in _CALLABLE]
+    if not callbacks:
+        return
     running = {frame.receiver for frame in m.frames}
-    kept = (Function, Bound, Native, External, Instance)
-    callbacks = [part for value in values for part in within(value) if isinstance(part, kept)]
     callbacks = [one for one in callbacks if one not in running and not getattr(one, "network", 0)]
     if callbacks and holds_barrier(m, *callbacks):
         m.store.set(m.path.barrier_escaped, m.place())
@@ -63,5 +67,7 @@ def _is_barrier(m: Machine, value: Value) -> bool:
 
 
 def _any_leads_to_barrier(m: Machine, functions: list[Function]) -> bool:
+    if not functions:
+        return False
     declared = frozenset(name.rpartition(".")[2] for name in catalog.active(m.options))
     return mentions.any_leads_to(m, functions, m.runtime.evidence.barrier_names, declared)

@@ -60,7 +60,7 @@ def source_of(
     m: Machine, value: Value, node: cst.CSTNode
 ) -> Stream | Sequence | Generator | Zipped:
     """Reduce any iterable to one of four kinds."""
-    if isinstance(value, Stream | Sequence | Generator | Zipped):
+    if isinstance(value, (Stream, Sequence, Generator, Zipped)):
         return value
     if isinstance(value, Unknown) and changes.is_series(value):
         return Stream(LoopKind.DATA, lambda: count_of_pass(m))
@@ -103,7 +103,7 @@ def _item(m: Machine, stream: Stream) -> Value:
     """Each is new data, and has a new shape if the stream pads to its longest row."""
     item = stream.item()
     if stream.over in (LoopKind.COUNT, LoopKind.STRUCTURE) or not isinstance(
-        item, Unknown | Tensor
+        item, (Unknown, Tensor)
     ):
         return item
     shapes = changes.in_this_pass(m, variations(SHAPES, stream))
@@ -117,7 +117,7 @@ def _may_make_barriers(m: Machine, iterable: Value, node: cst.CSTNode) -> bool:
     provenance = getattr(iterable, "provenance", Provenance.UNSEEN)
     if provenance is Provenance.LIBRARY or not m.runtime.has_barriers:
         return False
-    if isinstance(node, cst.For) and guesses.is_plain_list(m, wording(node.iter)):
+    if type(node) is cst.For and guesses.is_plain_list(m, wording(node.iter)):
         return False
     if provenance is Provenance.FRAMEWORK or m.place().in_uncalled_function:
         return True
@@ -132,9 +132,9 @@ def _may_be_loader(m: Machine, node: cst.CSTNode) -> bool:
     if m.in_network:
         return False
     in_step = any(one.loop.takes_steps for one in m.iterations) and m.timeline.state.pending
-    if not in_step or isinstance(node, cst.Call):
+    if not in_step or type(node) is cst.Call:
         return True
-    return isinstance(node, cst.For) and guesses.may_be_batches(m, wording(node.iter))
+    return type(node) is cst.For and guesses.may_be_batches(m, wording(node.iter))
 
 
 def take(m: Machine, value: Value, node: cst.CSTNode, position: int | None = None) -> Value:
@@ -175,10 +175,10 @@ def kind_of(source: Stream | Sequence | Generator) -> LoopKind:
     if source.over:
         return source.over
     assert isinstance(source, Sequence)
-    parts = list(within(source))
+    parts = within(source)
     if any(network_of(part) for part in parts if not isinstance(part, Tensor)):
         return LoopKind.STRUCTURE
-    is_data = any(isinstance(part, Tensor | Unknown) for part in parts)
+    is_data = any(isinstance(part, (Tensor, Unknown)) for part in parts)
     return LoopKind.SWEEP if source.items.value.exact and not is_data else LoopKind.DATA
 
 
@@ -219,7 +219,7 @@ class Looping:
         self._merged = m.frame.feeds_loop
         parent = m.iterations[-1].loop if m.iterations else None
         timeline = m.timeline
-        if isinstance(node, cst.For) and guesses.counts_layers(m, wording(node.iter)):
+        if type(node) is cst.For and guesses.counts_layers(m, wording(node.iter)):
             over = LoopKind.STRUCTURE if over is LoopKind.COUNT else over
         self.loop = Loop(m.place(node), over, trips, len(timeline.ops), timeline.events)
         self.count = 0

@@ -74,7 +74,7 @@ def _while(m: Machine, node: cst.While) -> None:
             ranks.note_departure(m, node.test, decision.split)
             if not again:
                 # `while True` ends only at a `break`.
-                m.alive = not (isinstance(node.test, cst.Name) and node.test.value == "True")
+                m.alive = not (type(node.test) is cst.Name and node.test.value == "True")
                 break
             one_pass()
         looping.end()
@@ -126,7 +126,7 @@ def _comprehension(m: Machine, node: cst.ListComp | cst.DictComp) -> Value:
         if loop.site.node is node and not _holds_steps(loop):
             loop.over = LoopKind.STRUCTURE
     frame.scope, frame.feeds_loop = outer, feeds_loop
-    return containers.new_mapping(m, entries) if isinstance(node, cst.DictComp) else result
+    return containers.new_mapping(m, entries) if type(node) is cst.DictComp else result
 
 
 def _holds_steps(comprehension: Loop) -> bool:

@@ -7,7 +7,9 @@ files.
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -26,10 +28,10 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     Zipped,
-    within,
+    flattened,
 )
 from xlalint.source.lexical import STRING_OR_COMMENT
-from xlalint.source.tree import walk
+from xlalint.source.tree import ParsedFile, walk
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 _MAX_SEARCHED = 40  # functions
@@ -37,7 +39,7 @@ _MAX_VALUES = 200
 
 
 def code_in(values: Iterable[Value], seen: set[Value]) -> Iterator[Value]:
-    for part in (part for value in values for part in within(value)):
+    for part in flattened(values):
         if part not in seen:
             seen.add(part)
             yield part
@@ -70,7 +72,7 @@ def any_leads_to(
     """Whether one of them, or a function that it names, mentions such a dotted name."""
     known, defined = m.memo.searches, len(m.memo.functions)
     for function in functions:
-        key = function.node, pattern, defined
+        key = function.node, pattern.pattern, defined
         if key not in known:
             known[key] = _search(m, function, pattern, last_names)
         if known[key]:
@@ -85,15 +87,16 @@ def values_used_by(m: Machine, code: Value) -> list[Value]:
     while waiting and len(seen) <= _MAX_VALUES:
         for value in code_in([waiting.pop()], seen):
             found.append(value)
-            waiting += _variables_of(m, value) if isinstance(value, Function) else ()
+            waiting += _variables_of(value) if isinstance(value, Function) else ()
     return found
 
 
-def _variables_of(m: Machine, function: Function) -> Iterator[Value]:
-    names = {name.partition(".")[0] for name in _mentions(m, function)}
+def _variables_of(function: Function) -> Iterator[Value]:
+    names = _mentions(function).variables
     scope: Scope | None = function.scope
     while scope:
-        yield from (scope.variables[name].value for name in sorted(names & scope.variables.keys()))
+        variables = scope.variables
+        yield from [variables[name].value for name in names if name in variables]
         scope = scope.parent
 
 
@@ -102,7 +105,7 @@ def _search(
 ) -> bool:
     waiting, seen = [function], {function.node}
     while waiting and len(seen) <= _MAX_SEARCHED:
-        for name in _mentions(m, waiting.pop()):
+        for name in _mentions(waiting.pop()).dotted:
             last = name.rpartition(".")[2]
             if pattern.search(name) or last in last_names:
                 return True
@@ -116,13 +119,24 @@ def _search(
     return False
 
 
-def _mentions(m: Machine, function: Function) -> frozenset[str]:
-    node = function.node
-    if node not in m.memo.mentions:
-        if (text := function.scope.file.bodies.text_of(node)) is not None:
+class _Mentions(NamedTuple):
+    dotted: frozenset[str]
+    variables: list[str]  # their first parts, in order
+
+
+_by_file: weakref.WeakKeyDictionary[ParsedFile, dict[cst.CSTNode, _Mentions]]
+_by_file = weakref.WeakKeyDictionary()
+
+
+def _mentions(function: Function) -> _Mentions:
+    node, file = function.node, function.scope.file
+    known = _by_file.setdefault(file, {})
+    if node not in known:
+        if (text := file.bodies.text_of(node)) is not None:
             names = _DOTTED_NAME.findall(STRING_OR_COMMENT.sub("", text))
         else:
             parts = (node.body, *walk(node.body))
-            names = [dotted(one) for one in parts if isinstance(one, cst.Name | cst.Attribute)]
-        m.memo.mentions[node] = frozenset(names)
-    return m.memo.mentions[node]
+            names = [dotted(one) for one in parts if type(one) in (cst.Name, cst.Attribute)]
+        variables = sorted({name.partition(".")[0] for name in names})
+        known[node] = _Mentions(frozenset(names), variables)
+    return known[node]

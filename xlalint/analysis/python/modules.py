@@ -8,6 +8,7 @@ from pathlib import Path
 import libcst as cst
 
 from xlalint.analysis.machine import Frame, Machine
+from xlalint.analysis.state.history import Visits
 from xlalint.analysis.state.joins import variable
 from xlalint.analysis.state.values import (
     UNBOUND,
@@ -21,7 +22,6 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
 )
-from xlalint.models import catalog
 from xlalint.models.api import Trait
 from xlalint.source.model import Source
 from xlalint.source.tree import ParsedFile
@@ -75,7 +75,7 @@ def library_name(m: Machine, name: str, node: cst.CSTNode, receiver: Value | Non
 
 def declared_model(m: Machine, name: str) -> External | None:
     """The user may vouch for a function in the settings."""
-    stand_in = catalog.declared(m.options).get(name)
+    stand_in = m.declared.get(name)
     return External(stand_in) if stand_in else None
 
 
@@ -118,7 +118,7 @@ def new_module_scope(m: Machine, file: ParsedFile, name: str) -> Scope:
     scope = Scope(file, variables={"__name__": variable(Constant(name))}, captured=True)
     m.modules[file.source.path] = scope
     if not file.is_sketch:
-        m.facts.history.visits[file] = []
+        m.facts.history.visits[file] = Visits()
     return scope
 
 

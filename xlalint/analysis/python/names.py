@@ -104,7 +104,7 @@ def _declare(m: Machine, node: cst.Global | cst.Nonlocal) -> None:
     scope = m.frame.scope
     for item in node.names:
         name, owner = item.name.value, scope.parent or scope
-        while owner.parent and (isinstance(node, cst.Global) or name not in owner.variables):
+        while owner.parent and (type(node) is cst.Global or name not in owner.variables):
             owner = owner.parent
         scope.elsewhere = {**(scope.elsewhere or {}), name: owner}
 

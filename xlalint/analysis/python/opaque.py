@@ -23,6 +23,7 @@ from xlalint.analysis.state.values import (
     Unknown,
     Value,
     device_tensors,
+    flattened,
     is_host_data,
     names_accelerator,
     network_of,
@@ -83,7 +84,7 @@ def can_reach_device(value: Value) -> bool:
     if isinstance(value, Tensor):
         return value.on_device
     network = network_of(value)
-    return isinstance(value, Function | Bound | Native) or bool(network and network.on_device.value)
+    return isinstance(value, (Function, Bound, Native)) or bool(network and network.on_device.value)
 
 
 def _may_make_barrier(m: Machine, callee: Unknown, given: list[Value], *, is_library: bool) -> bool:
@@ -97,7 +98,7 @@ def _may_make_barrier(m: Machine, callee: Unknown, given: list[Value], *, is_lib
             return False
         if not (callee.name and device_tensors(*given)):
             return True
-    parts = [part for value in given for part in within(value)]
+    parts = flattened(given)
     if any(getattr(part, "kind", "") == m.library.optimizer for part in parts):
         return True
     owner = getattr(callee.owner, "name", "")
@@ -137,7 +138,7 @@ def _reach(m: Machine, given: list[Value], owner: Value | None) -> int:
 def _contents(value: Value, depth: int) -> Iterator[Value]:
     for part in within(value):
         yield part
-        if depth and isinstance(part, Instance | Unknown):
+        if depth and isinstance(part, (Instance, Unknown)):
             for cell in (part.attributes or {}).values():
                 yield from _contents(cell.value, depth - 1)
 
@@ -146,7 +147,7 @@ def _keep_in(m: Machine, owner: Unknown, given: list[Value], *, has_barrier: boo
     """A later method of the same object can get at what this one was given."""
     if has_barrier:
         refine(m.store, owner, provenance=Provenance.FRAMEWORK)
-    if kept := [part for value in given for part in within(value) if can_reach_device(part)]:
+    if kept := [part for part in flattened(given) if can_reach_device(part)]:
         owner.attributes = owner.attributes or {}
         cell = owner.attributes.setdefault(_GIVEN, variable())
         m.store.set(cell, functools.reduce(join, kept, cell.value))

@@ -67,7 +67,7 @@ def _binary(m: Machine, node: cst.BinaryOperation) -> Value:
 
 
 def _replaces_operand(statement: cst.CSTNode, node: cst.BinaryOperation) -> bool:
-    if not (isinstance(statement, cst.Assign) and statement.value is node):
+    if not (type(statement) is cst.Assign and statement.value is node):
         return False
     return dotted(statement.targets[0].target) == dotted(node.left) != ""
 
@@ -104,7 +104,7 @@ def arithmetic(
         name = "matmul" if heavy else op
         _bake_operands(m, node, f"{m.library.tensor}.__{_METHODS[op]}__", left, right)
         return device.compute(m, node, name, (left, right), heavy=heavy, boolean=masks)
-    if isinstance(left, Reading | Duration) or isinstance(right, Reading | Duration):
+    if isinstance(left, (Reading, Duration)) or isinstance(right, (Reading, Duration)):
         return _on_times(m, op, left, right)
     if isinstance(left, Constant) and isinstance(left.value, str) and op == "Add":
         return text.concatenate(m, [left, right])
@@ -146,7 +146,7 @@ def _on_constants(m: Machine, op: str, left: object, right: object) -> Value:
     # Two passes stand for any number, so a count that is kept in a loop has no one value.
     if m.iterations and op in ("Add", "Subtract", "Modulo"):
         return host_data(DependsOn.STEP)
-    if not (isinstance(left, int | float) and isinstance(right, int | float) and right):
+    if not (isinstance(left, (int, float)) and isinstance(right, (int, float)) and right):
         return host_data()
     is_small = max(abs(left), abs(right)) < _LARGEST_CONSTANT
     return Constant(_ARITHMETIC[op](left, right)) if op in _ARITHMETIC and is_small else host_data()
@@ -204,7 +204,7 @@ def _on_times(m: Machine, op: str, left: Value, right: Value) -> Value:
 
 @evaluates(cst.UnaryOperation)
 def _unary(m: Machine, node: cst.UnaryOperation) -> Value:
-    if isinstance(node.operator, cst.Not):
+    if type(node.operator) is cst.Not:
         return conditions.decide(m, node).as_value(m)
     operand = m.evaluate(node.expression)
     if isinstance(operand, Tensor):
@@ -212,6 +212,6 @@ def _unary(m: Machine, node: cst.UnaryOperation) -> Value:
             m, node, type(node.operator).__name__, [operand], boolean=operand.boolean
         )
     number = constant(operand, (int, float))
-    if isinstance(node.operator, cst.Minus) and isinstance(number, int | float):
+    if type(node.operator) is cst.Minus and isinstance(number, (int, float)):
         return Constant(-number)
     return arithmetic(m, node, "Subtract", host_data(), operand)

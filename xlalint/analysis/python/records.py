@@ -46,7 +46,7 @@ def attribute(m: Machine, record: Instance, name: str) -> Value:
 def make_members(m: Machine, enum: Class) -> None:
     for name, cell in enum.scope.variables.items():
         value = cell.value
-        if isinstance(value, Function | Method | Native | Deferred | Class) or name[0] == "_":
+        if isinstance(value, (Function, Method, Native, Deferred, Class)) or name[0] == "_":
             continue
         if isinstance(value, Constant):
             cell.value = Constant(value.value, value.names_accelerator, (enum, name))

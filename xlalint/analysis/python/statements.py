@@ -24,18 +24,18 @@ from xlalint.analysis.state.values import (
 
 
 def assign(m: Machine, target: cst.CSTNode, value: Value) -> None:
-    if isinstance(target, cst.Name):
+    if type(target) is cst.Name:
         previous = names.bind(m, target.value, value)
-    elif isinstance(target, cst.Attribute):
+    elif type(target) is cst.Attribute:
         previous = attributes.put(m, m.evaluate(target.value), target.attr.value, value)
-    elif isinstance(target, cst.Subscript):
+    elif type(target) is cst.Subscript:
         container, index = m.evaluate(target.value), subscripts.evaluate_index(m, target)
         previous = subscripts.put(m, target, container, index, value)
     else:
-        if isinstance(target, cst.Tuple | cst.List):
+        if isinstance(target, (cst.Tuple, cst.List)):
             _unpack(m, target, value)
         return
-    if isinstance(value, Reading | Duration):
+    if isinstance(value, (Reading, Duration)):
         timers.assigned(m, value, last_name(target))
     if m.timeline.state.pending:
         statement = m.frame.statement
@@ -55,7 +55,7 @@ def _unpack(m: Machine, target: cst.Tuple | cst.List, value: Value) -> None:
     if isinstance(value, Tensor) and m.timeline.graph([value]):
         # Each part is a tensor of its own: reading one leaves the others pending.
         values, exact = tuple(device.part_of(m, target, value) for _ in elements), True
-    stars = [at for at, element in enumerate(elements) if isinstance(element, cst.StarredElement)]
+    stars = [at for at, element in enumerate(elements) if type(element) is cst.StarredElement]
     if exact and stars and len(values) >= len(elements) - 1:
         at, end = stars[0], stars[0] + len(values) - len(elements) + 1
         values = (*values[:at], sequence(values[at:end]), *values[end:])
@@ -80,7 +80,7 @@ def _assign(m: Machine, node: cst.Assign) -> None:
 
 @executes(cst.AnnAssign)
 def _annotated(m: Machine, node: cst.AnnAssign) -> None:
-    if m.frame.defining and isinstance(node.target, cst.Name):
+    if m.frame.defining and type(node.target) is cst.Name:
         m.frame.defining.fields.append(node.target.value)
     if node.value:
         assign(m, node.target, m.evaluate(node.value))
@@ -99,7 +99,7 @@ def _augmented(m: Machine, node: cst.AugAssign) -> None:
     result = operators.arithmetic(m, node, op, current, operand, in_place=True)
     if isinstance(current, Tensor) and current.on_device:
         result = device.update(m, node, current, result)
-        if not isinstance(node.target, cst.Subscript):
+        if type(node.target) is not cst.Subscript:
             return
     changes.count_on(m, node, current, result)
     assign(m, node.target, result)
@@ -129,20 +129,20 @@ def _expression(m: Machine, node: cst.Expr) -> None:
 @executes(cst.Del)
 def _del(m: Machine, node: cst.Del) -> None:
     target = node.target
-    for one in [e.value for e in target.elements] if isinstance(target, cst.Tuple) else [target]:
-        if isinstance(one, cst.Name):
+    for one in [e.value for e in target.elements] if type(target) is cst.Tuple else [target]:
+        if type(one) is cst.Name:
             device.release(m, node, names.bind(m, one.value, UNBOUND))
-        elif isinstance(one, cst.Subscript) and isinstance(held := m.evaluate(one.value), Sequence):
+        elif type(one) is cst.Subscript and isinstance(held := m.evaluate(one.value), Sequence):
             changes.shorten(m, held)
 
 
 @executes(cst.Return, cst.Break, cst.Continue)
 def _jump(m: Machine, node: cst.Return | cst.Break | cst.Continue) -> None:
     frame = m.frame
-    if isinstance(node, cst.Return) and frame.result:
+    if type(node) is cst.Return and frame.result:
         m.store.set(frame.result, m.evaluate(node.value) if node.value else NONE)
     # Leaving a loop ends its steps; it does not make the rest of each one conditional.
-    if isinstance(node, cst.Continue) or cst.Break not in frame.exits:
+    if type(node) is cst.Continue or cst.Break not in frame.exits:
         frame.jumps += 1
     else:
         ranks.note_departure(m, node)

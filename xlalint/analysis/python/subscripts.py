@@ -29,6 +29,7 @@ from xlalint.analysis.state.values import (
     Tensor,
     Unknown,
     Value,
+    any_varies,
     constant,
     device_tensors,
     host_data,
@@ -70,9 +71,9 @@ def evaluate_index(m: Machine, node: cst.Subscript) -> Index:
     slices: list[tuple[Value, ...]] = []
     for element in node.slice:
         part = element.slice
-        if isinstance(part, cst.Index):
+        if type(part) is cst.Index:
             values.append((m.evaluate(part.value), part.value))
-        elif isinstance(part, cst.Slice):
+        elif type(part) is cst.Slice:
             slices.append(
                 tuple(_bound(m, node, one) for one in (part.lower, part.upper, part.step))
             )
@@ -112,7 +113,7 @@ def _bake(m: Machine, node: cst.CSTNode, tensor: Tensor, index: Index, *, writes
 
 def _of_host_part(m: Machine, node: cst.CSTNode, whole: Value, index: Index) -> Variations:
     """A slice with a limit, or one column, may well have a fixed shape where the whole has not."""
-    if not variations(None, whole, *index.parts):
+    if not any_varies((whole, *index.parts)):
         return ()
     is_item = len(index.parts) == 1 and not (
         isinstance(whole, Tensor) and not whole.maybe_container
@@ -217,7 +218,7 @@ def _read_indices(m: Machine, node: cst.CSTNode, index: Index) -> None:
 def _is_old_read(node: cst.CSTNode, index: Index) -> bool:
     """`loss.data[0]` gave a Python number, before tensors had `item`."""
     whole = getattr(node, "value", None)
-    is_data = isinstance(whole, cst.Attribute) and whole.attr.value == "data"
+    is_data = type(whole) is cst.Attribute and whole.attr.value == "data"
     return is_data and integer(index.key) == 0
 
 

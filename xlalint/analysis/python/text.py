@@ -60,7 +60,7 @@ def _f_string(m: Machine, node: cst.FormattedString) -> Value:
     def in_turn() -> Iterator[tuple[Value, cst.CSTNode | None]]:
         """Each field is formatted before the next is evaluated, which may read a clock."""
         for part in node.parts:
-            if isinstance(part, cst.FormattedStringExpression):
+            if type(part) is cst.FormattedStringExpression:
                 parts.append((m.evaluate(part.expression), part.expression))
             else:
                 parts.append((Constant(getattr(part, "value", "")), None))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import bisect
+import functools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from xlalint.analysis.control import Call
-from xlalint.analysis.events import Place
+import libcst as cst
+
+from xlalint.analysis.control import Call, Guard, Inside
+from xlalint.analysis.events import Iteration, Place
 from xlalint.analysis.state.store import Cell
 from xlalint.analysis.state.values import (
     Bound,
@@ -21,16 +24,14 @@ from xlalint.analysis.state.values import (
     Native,
     Scope,
     Value,
-    within,
+    flattened,
 )
 from xlalint.analysis.variation import Variations
 from xlalint.analysis.work import WorkState
-from xlalint.source.tree import ParsedFile
-
-if TYPE_CHECKING:
-    import libcst as cst
+from xlalint.source.tree import ParsedFile, Site
 
 _KEPT = 6
+_WITH_CODE = frozenset({Bound, Class, Function, Generator, Instance, Native})
 
 
 class DeviceEvidence(NamedTuple):
@@ -52,7 +53,7 @@ def _joined(earlier: tuple[Place, ...], later: tuple[Place, ...]) -> tuple[Place
     """The latest visit of each statement, and only the first few and the last few of those."""
     if not later:
         return earlier
-    places = tuple({place.site.node: place for place in earlier + later}.values())
+    places = tuple({id(place.site.node): place for place in earlier + later}.values())
     return places if len(places) <= 2 * _KEPT else places[:_KEPT] + places[-_KEPT:]
 
 
@@ -78,9 +79,33 @@ class Visit(NamedTuple):
     after: State | None
 
 
+RawState = tuple[int, int, DeviceEvidence, bool, int, WorkState, Lineage, Value]
+Route = tuple[tuple[Call, ...], tuple[Iteration, ...], tuple[Guard, ...], Inside]
+
+
+class Visits:
+    """Those of one file. Only fixes read them, so the walk logs plain tuples, which cost less."""
+
+    def __init__(self) -> None:
+        self.log: list[tuple[Scope, cst.CSTNode, Route, RawState, RawState | None]] = []
+
+    def __iter__(self) -> Iterator[Visit]:
+        """Once the walk is over."""
+        return iter(self._all)
+
+    @functools.cached_property
+    def _all(self) -> list[Visit]:
+        visits = []
+        for scope, statement, (calls, iterations, guards, inside), before, after in self.log:
+            site = Site(scope.file, statement, statement)
+            place = Place(site, calls, iterations, guards, False, inside)
+            visits.append(Visit(place, scope, State(*before), State(*after) if after else None))
+        return visits
+
+
 @dataclass(eq=False)
 class History:
-    visits: dict[ParsedFile, list[Visit]] = field(default_factory=dict)  # of each file walked
+    visits: dict[ParsedFile, Visits] = field(default_factory=dict)  # of each file walked
     # Each variable's values, with the count of assignments before each. A parameter's first is -1.
     values: dict[Cell[Value], list[tuple[int, Value]]] = field(default_factory=dict)
     assignments: int = 0
@@ -97,12 +122,12 @@ class History:
     @contextmanager
     def unrecorded(self) -> Iterator[None]:
         """Forget the visits made meanwhile, apart from those of a file's import."""
-        lengths = {file: len(visits) for file, visits in self.visits.items()}
+        lengths = {file: len(visits.log) for file, visits in self.visits.items()}
         try:
             yield
         finally:
             for file, length in lengths.items():
-                del self.visits[file][length:]
+                del self.visits[file].log[length:]
 
     def note_assignment(self, cell: Cell[Value], value: Value) -> None:
         if cell not in self.values:
@@ -116,14 +141,13 @@ class History:
         return held[bisect.bisect_left(held, state.assignments, key=lambda pair: pair[0]) - 1][1]
 
     def note_escape(self, values: Iterable[Value], receiver: str) -> None:
-        for value in values:
-            for part in within(value):
-                if callee := _code_of(part):
-                    self.escaped.setdefault(callee, set()).add(receiver)
+        for part in flattened(values):
+            if type(part) in _WITH_CODE and (callee := _code_of(part)):
+                self.escaped.setdefault(callee, set()).add(receiver)
 
 
 def _code_of(value: Value | None) -> cst.CSTNode | Class | None:
-    while isinstance(value, Bound | Generator | Native):
+    while isinstance(value, (Bound, Generator, Native)):
         value = value.inner if isinstance(value, Native) else value.function
     if isinstance(value, Function):
         return value.node

@@ -125,7 +125,7 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
         return dataclasses.replace(functools.reduce(_join_tensors, tensors), maybe_container=True)
     if {type(a), type(b)} == {Stream, Zipped}:  # as a loader, with and without a progress bar
         return a if isinstance(a, Zipped) else b
-    if isinstance(a, Network | Instance) and isinstance(b, Network | Instance) and low == 2:
+    if isinstance(a, (Network, Instance)) and isinstance(b, (Network, Instance)) and low == 2:
         return _one_of(a, b)
     unknowns = [one for one in (a, b) if isinstance(one, Unknown)]
     return Unknown(
@@ -205,7 +205,7 @@ def _one_of(a: Value, b: Value) -> Value:
     choices: dict[object, Network | Instance] = {}
     for value in (a, b):
         for one in value.layers if isinstance(value, Network) and value.is_choice else [value]:
-            assert isinstance(one, Network | Instance)
+            assert isinstance(one, (Network, Instance))
             code = one.cls if isinstance(one, Instance) else (one.op, len(one.layers))
             choices[code] = _older(choices.get(code), one) or one
     layers = sorted(choices.values(), key=attrgetter("serial"))[:_MAX_NETWORKS]
@@ -235,7 +235,7 @@ def _interest(value: Value) -> int:
         return 5
     if isinstance(value, Zipped):
         return max(map(_interest, value.sources), default=1)
-    if isinstance(value, Reading | Duration):
+    if isinstance(value, (Reading, Duration)):
         return 3
     if isinstance(value, Network) or (isinstance(value, Instance) and value.network):
         return 2

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 
 from xlalint.analysis.events import Op, Weight
 
 # Rules need a few examples and a count of at most this; long programs stay linear.
 _MAX_LISTED = 256
+_COMPUTED = (Weight.SCALAR, Weight.LIGHT, Weight.HEAVY)
 
 
 def indices(bits: int) -> Iterator[int]:
@@ -27,6 +27,7 @@ class OpTable:
     def __init__(self) -> None:
         self.entries: list[Op] = []
         self._by_weight = dict.fromkeys(Weight, 0)
+        self.computed = 0
         self.collective = 0
 
     def __len__(self) -> int:
@@ -37,6 +38,8 @@ class OpTable:
         bit = 1 << work.index
         self.entries.append(work)
         self._by_weight[work.weight] |= bit
+        if work.weight in _COMPUTED:
+            self.computed |= bit
         return bit
 
     def mark_collective(self, first: int) -> None:
@@ -57,10 +60,6 @@ class OpTable:
         return self._by_weight[Weight.SCALAR]
 
     @property
-    def computed(self) -> int:
-        return self.substantial | self.scalar
-
-    @property
     def costly(self) -> int:
         return self.computed | self._by_weight[Weight.FACTORY]
 
@@ -70,16 +69,22 @@ class OpTable:
     def last(self, bits: int) -> Op | None:
         return self.entries[bits.bit_length() - 1] if bits else None
 
-    def latest(self, bits: int) -> Iterator[Op]:
+    def latest(self, bits: int) -> list[Op]:
         """The latest of these, newest first."""
-        return (self.entries[index] for index in itertools.islice(indices(bits), _MAX_LISTED))
+        found: list[Op] = []
+        while bits and len(found) < _MAX_LISTED:
+            index = bits.bit_length() - 1
+            bits ^= 1 << index
+            found.append(self.entries[index])
+        return found
 
     def listed(self, bits: int) -> list[Op]:
         """The same, oldest first."""
-        return list(self.latest(bits))[::-1]
+        return self.latest(bits)[::-1]
 
     def forget_from(self, index: int) -> None:
         del self.entries[index:]
+        self.computed &= below(index)
         self.collective &= below(index)
         for weight in Weight:
             self._by_weight[weight] &= below(index)

@@ -102,8 +102,8 @@ class Timeline:
 
     def graph(self, tensors: Iterable[Tensor]) -> int:
         """What it would take to compute these now."""
-        graph, pending = 0, self.state.pending
-        for lineage in map(self.lineage, tensors):
+        graph, pending = 0, self._state.value.pending
+        for lineage in map(self.lineage, tensors) if pending else ():
             if lineage.own & pending:
                 graph |= lineage.graph
         return graph & pending
@@ -113,10 +113,11 @@ class Timeline:
             return Lineage()
         graph = self.graph(inputs)
         op.inputs = [one for given in inputs for one in self.ops.latest(self.lineage(given).own)]
-        op.oldest_pending = self.ops.first(graph & self.ops.computed)
-        self._note_carry(op.place, graph & ~self.state.launched)
+        if graph:
+            op.oldest_pending = self.ops.first(graph & self.ops.computed)
+            self._note_carry(op.place, graph & ~self.state.launched)
         bit = self.ops.add(self.record(op))
-        self.state = self.state._replace(pending=self.state.pending | bit)
+        self.state = self.state.after_trace(bit)
         if op.from_unknown or self.in_other_queue.value:
             self.state = self.state.after_unknown(bit, may_launch=True, may_wait=True)
         elif self.launches_at_once.value:
@@ -132,6 +133,8 @@ class Timeline:
 
     def _note_carry(self, place: Place, graph: int) -> None:
         for one in place.iterations:
+            if one.first_op == one.loop.first_op:
+                continue
             earlier_passes = graph & below(one.first_op) & ~below(one.loop.first_op)
             # Using the last pass's result makes no chain, unless that came from here too.
             if (
@@ -279,14 +282,19 @@ class Timeline:
 
     def unknown(self, event: Unseen) -> None:
         """The one way to say that something may have traced, launched or waited."""
-        latest = self._latest.value
         if event.obstacle is not Obstacle.VALUE or May.WAIT in event.may:
             self._store.set(self.saw_unknown, True)
         if event.may is not May.TRACE or event.may_be_a_step or event.given_tensors:
             event.launches = self.state.never_launched if May.LAUNCH in event.may else 0
             self._allow_for(self.record(event).may, event.reach)
-        elif not (type(latest) is Unseen and May.TRACE in latest.may):  # a second adds nothing
+        elif not self.may_have_just_traced:
             self.record(event)
+
+    @property
+    def may_have_just_traced(self) -> bool:
+        """Then a second event that says no more adds nothing."""
+        latest = self._latest.value
+        return type(latest) is Unseen and May.TRACE in latest.may
 
     def awaited_by_reading(self, tensors: Sequence[Tensor]) -> int:
         """The ops that would be finished once these had been read."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,7 +12,7 @@ from xlalint.analysis.control import DependsOn, LoopKind
 from xlalint.analysis.events import Build, Clock, Shape
 from xlalint.analysis.state.store import Cell, either
 from xlalint.analysis.timing import Timer
-from xlalint.analysis.variation import DATA, SHAPES, Cause, Variations, merged
+from xlalint.analysis.variation import DATA, SHAPES, Cause, Variation, Variations, merged
 from xlalint.models.lowering import HostOp
 from xlalint.source.tree import ParsedFile, Site
 
@@ -41,7 +41,7 @@ Variables = dict[str, Cell[Value]]
 
 
 def _contents(variables: Variables) -> Iterator[Value]:
-    return (cell.value for cell in variables.values())
+    return iter([cell.value for cell in variables.values()])
 
 
 UNBOUND = Value()
@@ -341,8 +341,7 @@ class Arguments:
     nodes: list[tuple[Value, cst.CSTNode]] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Value]:
-        yield from self.positional
-        yield from self.keywords.values()
+        return iter([*self.positional, *self.keywords.values()])
 
     def after(self, *first: Value) -> Arguments:
         return Arguments([*first, *self.positional], self.keywords, self.open, self.nodes)
@@ -405,20 +404,38 @@ class Duration(Value):
     is_difference: bool = False  # of two such numbers
 
 
-def within(value: Value, depth: int = 3) -> Iterator[Value]:
+def within(value: Value, depth: int = 3) -> list[Value]:
     """The value itself, or what it holds if it is a container."""
-    if isinstance(value, Sequence | Mapping):
-        if depth:
-            for part in value.parts():
-                yield from within(part, depth - 1)
-    else:
-        yield value
+    if type(value) is Sequence:
+        return flattened(value.items.value.values, depth - 1) if depth else []
+    if type(value) is Mapping:
+        return flattened(value.entries.value.values(), depth - 1) if depth else []
+    return [value]
+
+
+def flattened(values: Iterable[Value], depth: int = 3) -> list[Value]:
+    """All that is `within` each of them."""
+    parts: list[Value] = []
+    for value in values:
+        if type(value) is Sequence or type(value) is Mapping:
+            parts += within(value, depth)
+        else:
+            parts.append(value)
+    return parts
 
 
 def variations(causes: Container[Cause] | None, *values: Value) -> Variations:
     """Of these values themselves, and with one of those causes, if any are named."""
-    found = [one for value in values for one in getattr(value, "varies", ())]
-    return merged(one for one in found if causes is None or one.cause in causes) if found else ()
+    found: list[Variation] = []
+    for value in values:
+        for one in getattr(value, "varies", ()):
+            if causes is None or one.cause in causes:
+                found.append(one)
+    return merged(found) if found else ()
+
+
+def any_varies(values: Iterable[Value]) -> bool:
+    return any(getattr(value, "varies", ()) for value in values)
 
 
 _OF_PARTS = DATA | SHAPES | {Cause.LENGTH}
@@ -430,12 +447,7 @@ def of_parts(whole: Value) -> Variations:
 
 
 def device_tensors(*values: Value) -> list[Tensor]:
-    return [
-        part
-        for value in values
-        for part in within(value)
-        if type(part) is Tensor and part.on_device
-    ]
+    return [part for part in flattened(values) if type(part) is Tensor and part.on_device]
 
 
 def network_of(value: Value) -> Network | None:
@@ -443,7 +455,7 @@ def network_of(value: Value) -> Network | None:
         return value
     if isinstance(value, Tensor) and value.maybe_container and not value.network:
         value.network = Network(on_device=Cell(value.on_device, either))
-    return value.network if isinstance(value, Tensor | Instance) else None
+    return value.network if isinstance(value, (Tensor, Instance)) else None
 
 
 def constant(value: Value | None, kind: type | tuple[type, ...] = object) -> object:
@@ -455,15 +467,16 @@ def integer(value: Value) -> int | None:
     return value.value if isinstance(value, Constant) and isinstance(value.value, int) else None
 
 
+_HOST_DATA = frozenset({Constant, Duration, Reading, Device, External})
+
+
 def is_host_data(value: Value) -> bool:
     """Whether it is surely host data, with nothing in it to call."""
-    return all(
-        part.is_data
-        if isinstance(part, Unknown)
-        else isinstance(part, Constant | Duration | Reading | Device | External)
-        or (isinstance(part, Tensor) and not part.on_device)
-        for part in within(value)
-    )
+    if type(value) is Unknown:
+        return value.is_data
+    if type(value) is Sequence or type(value) is Mapping:
+        return all(map(is_host_data, within(value)))
+    return type(value) in _HOST_DATA or (type(value) is Tensor and not value.on_device)
 
 
 def names_accelerator(value: Value) -> bool:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from enum import auto
 
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
+from xlalint.models.enums import FastEnum
 from xlalint.models.lowering import Baked, BakedArgument, Flow
 from xlalint.models.runtime import NOTHING, TensorLibrary
 
 
-class ArrayEffect(Enum):
+class ArrayEffect(FastEnum):
     """Each has its handler in `handlers/`."""
 
     COMPUTE = auto()

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from enum import auto
 from pathlib import Path
 
 from xlalint.models.api import Api, Effect, Sketch, Table, Trait, each, sketched
 from xlalint.models.catalog import Catalog
+from xlalint.models.enums import FastEnum
 from xlalint.runtimes.torch.table import NETWORK, TENSOR, TorchEffect
 
 
-class QueueEffect(Enum):
+class QueueEffect(FastEnum):
     """Each has its handler in `handlers.py`."""
 
     COMPILE = auto()

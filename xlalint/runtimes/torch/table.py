@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
+from enum import auto
 from pathlib import Path
 
 from xlalint.models import python
 from xlalint.models.api import Api, Effect, Parameter, Sketch, Table, Trait, each, sketched
 from xlalint.models.catalog import Catalog
+from xlalint.models.enums import FastEnum
 from xlalint.models.runtime import TensorLibrary
 
 
-class TorchEffect(Enum):
+class TorchEffect(FastEnum):
     """What PyTorch's calls do. Each has its handler in `handlers/`."""
 
     FACTORY = auto()

@@ -5,14 +5,15 @@ The effects were measured on 2.9.0; `tests/oracle/test_models.py` measures them 
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from enum import auto
 
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each
 from xlalint.models.catalog import Catalog
+from xlalint.models.enums import FastEnum
 from xlalint.runtimes.torch.table import TENSOR, TorchEffect
 
 
-class XlaEffect(Enum):
+class XlaEffect(FastEnum):
     """What only torch_xla's calls do. Each has its handler in `handlers.py`."""
 
     STEP_CLOSURE = auto()

@@ -18,9 +18,9 @@ from xlalint.analysis.state.values import (
     Value,
     constant,
     device_tensors,
+    flattened,
     host_data,
     network_of,
-    within,
 )
 from xlalint.models.api import Trait
 from xlalint.runtimes.arrays.table import PURE_OBJECT, ArrayEffect
@@ -30,7 +30,7 @@ from xlalint.runtimes.arrays.table import PURE_OBJECT, ArrayEffect
 def _layer(m: Machine, call: Invocation) -> Value:
     layer = device.placed_network(m)
     if call.has(Trait.OF_LAYERS):
-        layer.layers = tuple(part for value in call.arguments.positional for part in within(value))
+        layer.layers = tuple(flattened(call.arguments.positional))
         return layer
     # Two layers of one kind and size compile to the same thing.
     layer.op = call.name, tuple(constant(value) for value in call.arguments.positional)

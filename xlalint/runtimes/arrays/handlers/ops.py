@@ -35,14 +35,14 @@ def _is_of_unknown_library(call: Invocation) -> bool:
 
 def _is_number(value: Value) -> bool:
     return (
-        value.shape == () if isinstance(value, Tensor) else isinstance(value, Constant | External)
+        value.shape == () if isinstance(value, Tensor) else isinstance(value, (Constant, External))
     )
 
 
 @handles(ArrayEffect.COMPUTE)
 def _compute(m: Machine, call: Invocation) -> Value:
     given, heavy = list(call.arguments), call.has(Trait.HEAVY)
-    if any(isinstance(one, Function | Bound | Native) for one in given) and not device_tensors(
+    if any(isinstance(one, (Function, Bound, Native)) for one in given) and not device_tensors(
         *given
     ):
         return by_library(m, call)  # it gives a function

@@ -103,6 +103,6 @@ def _grad_mode(m: Machine, call: Invocation) -> Value:
         return lambda: m.store.set(cell, outer)
 
     function = call.subject
-    if isinstance(function, Function | Native | External):
+    if isinstance(function, (Function, Native, External)):
         return blocks.wrapped_in(m, Region(enter), function)
     return Region(enter)

@@ -27,6 +27,7 @@ from xlalint.analysis.state.values import (
     Value,
     constant,
     device_tensors,
+    flattened,
     host_tensor,
     integer,
     network_of,
@@ -51,9 +52,7 @@ def _network(m: Machine, call: Invocation) -> Value:
         call.has(Trait.MAY_READ),
     )
     if call.has(Trait.OF_LAYERS):
-        network.layers = tuple(
-            part for value in call.arguments.positional for part in within(value)
-        )
+        network.layers = tuple(part for part in flattened(call.arguments.positional))
         if not network.layers:
             return Network()
     named = call.arguments.keywords.get(m.library.device_keyword)

@@ -78,13 +78,13 @@ def _parameter_groups(m: Machine, call: Invocation) -> Value:
 
 @handles(TorchEffect.UPDATE_WEIGHTS, hides_calls=False)
 def _update_weights(m: Machine, call: Invocation) -> Value:
-    closures = [value for value in call.arguments if isinstance(value, Function | Bound)]
+    closures = [value for value in call.arguments if isinstance(value, (Function, Bound))]
     _call_hooks(m, call, _BEFORE)
     result = m.call(closures[0], Arguments(), call.node) if closures else NONE
     if constant(_known(call.subject, _READS)):
         device.read(m, call.node, result, ReadKind.LIBRARY)
     m.unknown(May.TRACE)
-    parameters = list(within(_parameters_of(call.subject)))
+    parameters = within(_parameters_of(call.subject))
     on_host = all(isinstance(one, Tensor) and not one.on_device for one in parameters)
     if m.timeline.gradients.value.own or (
         not on_host and (m.path.has_tensors.value or devices.takes_unknown_for_device(m))

@@ -72,7 +72,7 @@ def _shape(call: Invocation) -> Shape | None:
 @handles(TorchEffect.FACTORY)
 def _factory(m: Machine, call: Invocation) -> Value:
     on_device, shape, boolean = _destination(m, call), _shape(call), placement.is_boolean(call)
-    if on_device is not False and m.library.may_draw.search(call.name):
+    if on_device is not False and device.may_draw(m.runtime, call.name):
         device.draw(m)
     if on_device is None:
         m.unknown(May.TRACE)
@@ -121,7 +121,7 @@ def _rearranges_mask(call: Invocation) -> bool:
 @handles(TorchEffect.COMPUTE)
 def _compute(m: Machine, call: Invocation) -> Value:
     given = list(call.arguments)
-    if any(isinstance(value, Function | Bound | Native) for value in given) and not call.has(
+    if any(isinstance(value, (Function, Bound, Native)) for value in given) and not call.has(
         Trait.HEAVY
     ):
         return m.call(Unknown(call.op, imported=call.name), call.arguments, call.node)
