@@ -26,12 +26,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import profile_overhead
+import xlalint_rules
 from speed import editor, generated, large, package
 from speed.measuring import Row
 from speed.projects import new_project
 
 import xlalint
-import xlalint_rules
 
 # Each is given an empty folder, and the command line.
 GROUPS: dict[str, Callable[[Path, argparse.Namespace], Iterable[Row]]] = {

@@ -36,7 +36,7 @@ def write_chain(workspace, body):
 
 
 def test_a_device_is_handed_on_however_far_and_to_however_many(workspace, monkeypatch):
-    monkeypatch.setattr(spread, "INDIRECT_CHARACTERS", 0)
+    monkeypatch.setattr(spread, "INDIRECT_KILOBYTES", 0)
     write_chain(workspace, "return inner.device()")
     for number in range(70):
         workspace.write(f"user{number}.py", SHOW.format("import m1", "m1.device()"))
@@ -47,8 +47,7 @@ def test_indirect_users_are_followed_or_else_named(workspace, monkeypatch):
     write_chain(workspace, "return [inner.device()][0]")
     assert workspace.found() == [("train.py", 3, "XLA201")]
     assert workspace.run().err == ""
-    three_modules = 3 * (workspace.root / "m1.py").stat().st_size
-    monkeypatch.setattr(spread, "INDIRECT_CHARACTERS", three_modules)
+    monkeypatch.setattr(spread, "INDIRECT_KILOBYTES", 3)
     workspace.write("bystander.py", "import m4\n")
     assert "3 files may use XLA" in workspace.run().err
     assert workspace.run("-v").err.endswith(":\n  m5.py\n  m6.py\n  train.py\n")

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from tests.analysis.marks import Case, case_paths
+from xlalint.check.processes import in_parallel
 from xlalint.check.run import Linter
-from xlalint.check.workers import in_parallel
+from xlalint.check.workers import Task, Workers
 from xlalint.policy.settings.model import Flags
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -33,13 +34,16 @@ def test_findings_and_the_cache_are_those_of_one_process(workspace):
             workspace.write(f"case{number}/{name}", text)
     alone = findings(workspace.root)
     before = os.times().children_user
-    assert findings(workspace.root, cores=2, use_cache=True) == alone != []
+    assert findings(workspace.root, workers=Workers(2), use_cache=True) == alone != []
     assert os.times().children_user > before
     assert findings(workspace.root, use_cache=True) == alone
 
 
-def test_a_few_items_get_no_process():
-    assert list(in_parallel(str, range(20), 2)) == []
+@pytest.mark.parametrize(("cost", "is_elsewhere"), [(1_000, False), (10_000_000, True)])
+def test_only_costly_tasks_get_processes(cost, is_elsewhere):
+    done = []
+    Workers(2).run([Task(cost, os.getpid, done.append)] * 20)
+    assert [pid != os.getpid() for pid in done] == [is_elsewhere] * 20
 
 
 def test_many_items_are_all_done_in_order_by_other_processes():
@@ -68,7 +72,7 @@ def test_a_worker_that_dies_leaves_the_rest_to_the_caller():
 
 WAITING = """
 import os, signal, time
-from xlalint.check.workers import in_parallel
+from xlalint.check.processes import in_parallel
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def wait(_):
     os.write(1, b"%d\\n" % os.getpid())

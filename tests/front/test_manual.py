@@ -42,7 +42,7 @@ LIMITS = {
     "MAX_REPEATED_NESTING": "Loops inside",
     "MAX_UNROLLED_ITEMS": "Items",
     "MAX_UNROLLED_NESTING": "Such loops",
-    "INDIRECT_CHARACTERS": "Code, in all",
+    "INDIRECT_KILOBYTES": "Code, in all",
 }
 
 

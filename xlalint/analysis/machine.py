@@ -76,6 +76,9 @@ class Importer(Protocol):
 
     def dotted_name(self, source: Source) -> str: ...
 
+    def check_in(self) -> None:
+        """Raises if the result is no longer wanted."""
+
 
 class JoinPoint:
     """Where paths meet: the end of a function, of a loop, or of one pass."""

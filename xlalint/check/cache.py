@@ -29,8 +29,8 @@ FOLDER = ".xlalint_cache"
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
-class _Record(NamedTuple):
-    scope: list[str]
+class Record(NamedTuple):
+    scope: list[str]  # which functions were walked, for which runtime
     used: Dependencies
     result: EntryResult
 
@@ -48,6 +48,8 @@ class Cache:
 
     @functools.cached_property
     def _content(self) -> dict[str, Any]:
+        if not self._enabled:
+            return {"files": {}}
         key = _hash(f"{_build()} {self._workspace.layout}")
         with contextlib.suppress(*_DAMAGE):
             checksum, _, text = self._path.read_text("ascii").partition("\n")
@@ -57,45 +59,40 @@ class Cache:
 
     def recall(self, path: Path, key: str, compute: Callable[[], Any]) -> Any:
         """Plain data that depends only on the key and on one file's content."""
-        if not self._enabled:
-            return compute()
-        name, digest, files = str(path), self._workspace.digest(path), self._content["files"]
-        key = key if key.isalpha() else _hash(key)
-        if name not in files or files[name][0] != digest:
-            files[name] = [digest, {}]
-        answers = files[name][1]
-        self._recalled.setdefault(name, set()).add(key)
+        answers, key = self._answers(path), key if key.isalpha() else _hash(key)
+        self._recalled.setdefault(str(path), set()).add(key)
         if key not in answers:
             answers[key] = compute()
             self._changed = True
         return answers[key]
 
-    def load(self, entry: Path, scope: list[str]) -> EntryResult | None:
+    def knows(self, path: Path, key: str) -> bool:
+        return key in self._answers(path)
+
+    def _answers(self, path: Path) -> dict[str, Any]:
+        name, digest, files = str(path), self._workspace.digest(path), self._content["files"]
+        if name not in files or files[name][0] != digest:
+            files[name] = [digest, {}]
+        answers: dict[str, Any] = files[name][1]
+        return answers
+
+    def load(self, entry: Path) -> Record | None:
+        """It may be out of date."""
         if self._enabled:
             with contextlib.suppress(*_DAMAGE):
-                record = codec.load(_Record, self._content["entries"][str(entry)])
-                if record.scope == scope and self._still_holds(record.used):
-                    return record.result
+                return codec.load(Record, self._content["entries"][str(entry)])
         return None
 
-    def _still_holds(self, used: Dependencies) -> bool:
-        workspace, resolver = self._workspace, self._workspace.resolver
-        return (
-            all(workspace.digest(path) == digest for path, digest in used.files.items())
-            and all(resolver.find(*question) == answer for question, answer in used.found.items())
-            and all(resolver.child(*parts) == answer for parts, answer in used.children.items())
-        )
-
-    def store(self, entry: Path, scope: list[str], used: Dependencies, result: EntryResult) -> None:
+    def store(self, entry: Path, record: Record) -> None:
         if self._enabled:
             self._changed = True
-            self._content["entries"][str(entry)] = codec.dump(_Record(scope, used, result))
+            self._content["entries"][str(entry)] = codec.dump(record)
 
     def save(self) -> None:
         """A cache that cannot be written is no reason to fail."""
-        if not self._changed:
+        if not (self._enabled and self._changed):
             return
-        content = self._content
+        content, self._changed = self._content, False
         for path, keys in self._recalled.items():
             digest, answers = content["files"][path]
             content["files"][path] = [

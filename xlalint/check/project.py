@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import functools
-import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from xlalint.check.analyses import Analyses
 from xlalint.check.cache import PARSED, Cache
 from xlalint.check.links import renamed
-from xlalint.check.results import Candidate, EntryResult, RuleLine, findings_in
-from xlalint.check.workers import in_parallel
+from xlalint.check.results import EntryResult, error_finding, findings_in
+from xlalint.check.workers import Task, Workers
 from xlalint.coverage import Examined, Subject, combined, on_unknown_device
-from xlalint.errors import describe_crash
-from xlalint.findings import Finding, Label, Position, Span
+from xlalint.findings import Finding, Label, Position
 from xlalint.options import AnalysisOptions
 from xlalint.project import unwalked_timers
-from xlalint.project.layout import Layout, Layouts
+from xlalint.project.layout import Layout
 from xlalint.project.reach import Reach
-from xlalint.project.workspace import Dependencies, EntryImporter, Workspace
+from xlalint.project.scanner import Scanner
+from xlalint.project.workspace import Workspace
 from xlalint.rule import tool_finding
 from xlalint.runtimes import all_models, chosen
 from xlalint.source.model import Source, SourceError
@@ -38,86 +37,49 @@ class FileResult:
     crashes: list[str] = field(default_factory=list)  # internal errors, one line each
 
 
-class Projects:
-    """Keeps what it has learnt, so ask one about all the files of a run."""
+class Project:
+    def __init__(
+        self,
+        layout: Layout,
+        options: AnalysisOptions,
+        overlays: Mapping[Path, Source],
+        workers: Workers,
+        *,
+        use_cache: bool,
+    ) -> None:
+        self._workers = workers
+        self._workspace = Workspace(layout, options, overlays, all_models())
+        self.cache = Cache(self._workspace, enabled=use_cache)
+        self._scanner = Scanner(self._workspace, chosen(options), self.cache.recall)
+        self._analyses = Analyses(self._workspace, self.cache, workers)
+        self._chosen: Reach | None = None
 
-    def __init__(self, options: AnalysisOptions, *, use_cache: bool = False) -> None:
-        self.options = options
-        self._use_cache = use_cache
-        self._overlays: dict[Path, Source] = {}
-        self._layouts = Layouts()
-        self._projects: dict[Layout, _Project] = {}
+    @property
+    def reach(self) -> Reach:
+        if self._chosen is None:
+            for path in self._workers.counted("reading", self._workspace.layout.files):
+                self._scanner.leads(path)
+            self._chosen = Reach(self._workspace, self._scanner)
+        return self._chosen
 
-    def overlay(self, source: Source) -> None:
-        """Use this text in place of the file on disk: stdin, an editor's buffer, a fixed file."""
-        self._overlays[source.path] = source
-        self.close()
-
-    def check(self, path: Path) -> FileResult:
-        """All the findings that lie in one file, XLA001 to XLA003 included."""
-        return self._project_of(path).check(path)
-
-    def examined(self, path: Path) -> list[Examined]:
-        """Its timers and step loops, and whether each could be judged."""
-        return self._project_of(path).examined(path)
-
-    def caused_by(self, paths: Iterable[Path]) -> list[Finding]:
-        """What these files' own analyses find in others, whose other callers are not asked."""
-        groups: dict[_Project, list[Path]] = {}
-        for path in paths:
-            groups.setdefault(self._project_of(path), []).append(path)
-        return [one for project, named in groups.items() for one in project.caused_by(named)]
-
-    def analyse(self, paths: Iterable[Path], cores: int) -> None:
-        """Analyse the files that can reach these, ahead of `check`."""
-        entries: dict[_Project, set[Path]] = {}
-        for path in paths:
-            project = self._project_of(path)
-            entries.setdefault(project, set()).update(project.reach.entries(path))
-        for project, wanted in entries.items():
-            project.analyse(sorted(wanted), cores)
-
-    def _project_of(self, path: Path) -> _Project:
-        layout = self._layouts.of_folder(path.parent)
-        if layout not in self._projects:
-            workspace = Workspace(layout, self.options, self._overlays, all_models())
-            cache = Cache(workspace, enabled=self._use_cache)
-            reach = Reach(workspace, chosen(self.options), cache.recall)
-            self._projects[layout] = _Project(workspace, cache, reach)
-        return self._projects[layout]
-
-    def close(self) -> None:
-        """Save the cache."""
-        while self._projects:
-            self._projects.popitem()[1].cache.save()
-
-
-class _Checked(NamedTuple):
-    result: EntryResult
-    used: Dependencies | None = None  # None if it is not to be cached
-    crash: str = ""
-
-
-@dataclass(eq=False)
-class _Project:
-    workspace: Workspace
-    cache: Cache
-    reach: Reach
-    results: dict[Path, EntryResult] = field(default_factory=dict)
-    crashes: dict[Path, str] = field(default_factory=dict)
+    def update(self, overlays: Mapping[Path, Source]) -> None:
+        has_other_files = self._workspace.list_again()
+        edited = self._workspace.update(overlays)
+        changes = [not self._scanner.answers_stand(path) for path in edited]
+        if has_other_files or any(changes):
+            self._chosen = None
+        if has_other_files or edited:
+            self._analyses.drop_outdated()
 
     def check(self, path: Path) -> FileResult:
-        source = self.workspace.source(path)
+        source = self._workspace.source(path)
         if isinstance(source, SourceError):
             return FileResult([error_finding(path, source)])
         found = FileResult(
             [tool_finding(error.code, error.message, span) for error, span in source.problems]
         )
-        reaching = self.reach.entries(path)
-        self.analyse(reaching)
-        links = self.reach.other_names(path)
-        entries = {entry: renamed(self.results[entry], links, path) for entry in reaching}
-        if path not in entries and (error := self._syntax_error(source)):
+        entries = self._results_in(path)
+        if path not in entries and (error := self._syntax_error(path)):
             found.findings.append(error_finding(path, error, source))
         found.findings += findings_in(path, entries.values(), self.reach.users)
         found.uses_device = (path in entries and entries[path].uses_device) or any(
@@ -127,101 +89,70 @@ class _Project:
         own = dict.fromkeys(one for one in notes if one.span.path == path)
         found.notes = sorted(own, key=lambda note: (note.span.cell or 0, note.span.start))
         found.is_past_the_budget = path in self.reach.past_the_budget
-        found.crashes = [self.crashes[path]] if path in self.crashes else []
+        found.crashes = self._analyses.crashes(path) if path in entries else []
         return found
 
+    def _results_in(self, path: Path) -> dict[Path, EntryResult]:
+        """What each entry that can reach a file has found there."""
+        results = self._analyses.results(self.reach.entries(path), self.reach)
+        if links := self.reach.other_names(path):
+            return {entry: renamed(result, links, path) for entry, result in results.items()}
+        return {entry: result.within(path) for entry, result in results.items()}
+
     def examined(self, path: Path) -> list[Examined]:
-        source = self.workspace.source(path)
+        source = self._workspace.source(path)
         if isinstance(source, SourceError):
             return []
-        reaching = self.reach.entries(path)
-        self.analyse(reaching)
-        visits = (one for entry in reaching for one in self.results[entry].examined)
-        walked = [one for one in visits if one.span.path == path]
+        results = self._analyses.results(self.reach.entries(path), self.reach).values()
+        walked = [one for result in results for one in result.within(path).examined]
         unknown = on_unknown_device(Subject.TIMER)
         unwalked = [Examined(source.span(at, at), unknown) for at in self._unwalked_timers(source)]
         return combined([*walked, *unwalked])
 
     def caused_by(self, named: list[Path]) -> list[Finding]:
         entries = [path for path in named if self.reach.runtimes(path)]
-        self.analyse(entries)
-        results = [self.results[entry] for entry in entries]
+        results = self._analyses.results(entries, self.reach).values()
         reached = {one.finding.span.path for result in results for one in result.candidates}
-        others = sorted(reached - {*named})
-        return [one for path in others for one in findings_in(path, results, self.reach.users)]
+        return [
+            finding
+            for path in sorted(reached - {*named})
+            for finding in findings_in(
+                path, (one.within(path) for one in results), self.reach.users
+            )
+        ]
+
+    def prepare(self, named: list[Path]) -> None:
+        entries = {entry for path in named for entry in self.reach.entries(path)}
+        tasks = self._analyses.tasks(sorted(entries), self.reach)
+        if self._workers.cores > 1:
+            tasks += self._syntax_tasks([path for path in named if path not in entries])
+        self._workers.run(tasks)
+
+    def _syntax_tasks(self, paths: list[Path]) -> list[Task]:
+        def task(path: Path) -> Task:
+            def keep(is_valid: bool) -> None:
+                if is_valid:
+                    self.cache.recall(path, PARSED, lambda: None)
+
+            return Task(self._workspace.size(path), lambda: not self._syntax_error(path), keep)
+
+        return [task(path) for path in paths if not self.cache.knows(path, PARSED)]
+
+    def _syntax_error(self, path: Path) -> SourceError | None:
+        source = self._workspace.source(path)
+        if isinstance(source, SourceError):
+            return source
+        try:
+            self.cache.recall(path, PARSED, lambda: check_syntax(source))
+        except SourceError as error:
+            return error
+        return None
 
     def _unwalked_timers(self, source: Source) -> Iterator[Position]:
-        for runtime in chosen(self.workspace.options):
+        for runtime in chosen(self._workspace.options):
             if runtime.has_barriers and unwalked_timers.may_have_some(source.text, runtime.library):
                 find = functools.partial(
                     unwalked_timers.on_unknown_devices, source.text, runtime.library
                 )
                 stops = self.cache.recall(source.path, f"{runtime.name} timers", find)
                 yield from (Position(*stop) for stop in stops)
-
-    def _syntax_error(self, source: Source) -> SourceError | None:
-        try:
-            self.cache.recall(source.path, PARSED, lambda: check_syntax(source))
-        except SourceError as error:
-            return error
-        return None
-
-    def analyse(self, entries: list[Path], cores: int = 1) -> None:
-        unknown = [entry for entry in entries if not self._recall(entry)]
-        if unknown:
-            importlib.import_module("xlalint.check.entry")  # once, and not in each process
-        done = dict(in_parallel(self._check_entry, unknown, cores))
-        for entry in unknown:
-            self._record(entry, done.get(entry) or self._check_entry(entry))
-
-    def _scope(self, entry: Path) -> list[str]:
-        """What a result rests on, beside files: which functions were walked, for which runtime."""
-        runtimes = self.reach.runtimes(entry)
-        return [" ".join((runtime.name, *functions)) for runtime, functions in runtimes.items()]
-
-    def _recall(self, entry: Path) -> bool:
-        if entry not in self.results and (cached := self.cache.load(entry, self._scope(entry))):
-            self.results[entry] = cached
-        return entry in self.results
-
-    def _record(self, entry: Path, checked: _Checked) -> None:
-        self.results[entry] = checked.result
-        if checked.used:
-            self.cache.store(entry, self._scope(entry), checked.used, checked.result)
-        if checked.crash:
-            self.crashes[entry] = checked.crash
-
-    def _check_entry(self, entry: Path) -> _Checked:
-        # LibCST is slow to import, and a cached run needs none.
-        from xlalint.check.entry import check_entry
-
-        self.workspace.trim()
-        importer = EntryImporter(self.workspace, entry)
-        try:
-            file = self.workspace.parsed(entry)
-            if isinstance(file, SourceError):
-                return self._failure(entry, file)
-            options = self.workspace.options_for(entry)
-            result = check_entry(file, self.reach.runtimes(entry), importer, options)
-        except RecursionError:
-            too_deep = SourceError("XLA003", "the code nests too deeply to analyse")
-            return self._failure(entry, too_deep)
-        except SourceError as error:
-            return self._failure(entry, error)
-        except Exception as error:  # a bug of ours must cost no more than this file
-            return _Checked(EntryResult(), crash=describe_crash(error))
-        return _Checked(result, importer.used)
-
-    def _failure(self, entry: Path, error: SourceError) -> _Checked:
-        source = self.workspace.source(entry)
-        finding = error_finding(entry, error, source if isinstance(source, Source) else None)
-        return _Checked(
-            EntryResult([Candidate(finding, RuleLine(error.code, entry, error.position.row))])
-        )
-
-
-def error_finding(path: Path, error: SourceError, source: Source | None = None) -> Finding:
-    start = error.position
-    end = Position(start.row, start.column + 1)
-    span = source.span(start, end) if source else Span(path, start, end)
-    return tool_finding(error.code, error.message, span)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from xlalint.coverage import Examined
-from xlalint.findings import Finding, Label
+from xlalint.findings import Finding, Label, Position, Span
 from xlalint.fix.agreement import Users, with_agreed_fix
+from xlalint.rule import tool_finding
+from xlalint.source.model import Source, SourceError
 
 
 class RuleLine(NamedTuple):
@@ -37,15 +41,33 @@ class EntryResult:
     examined: list[Examined] = field(default_factory=list)
     uses_device: bool = False
 
+    def within(self, path: Path) -> EntryResult:
+        """The part that lies in one file."""
+        return self._by_file.get(path) or EntryResult(uses_device=self.uses_device)
+
+    @functools.cached_property
+    def _by_file(self) -> dict[Path, EntryResult]:
+        parts = defaultdict[Path, EntryResult](lambda: EntryResult(uses_device=self.uses_device))
+        for candidate in self.candidates:
+            parts[candidate.finding.span.path].candidates.append(candidate)
+        for line in self.vetoed:
+            parts[line.path].vetoed.add(line)
+        for note in self.notes:
+            parts[note.span.path].notes.append(note)
+        for one in self.examined:
+            parts[one.span.path].examined.append(one)
+        return dict(parts)
+
 
 def findings_in(path: Path, entries: Iterable[EntryResult], users: Users) -> list[Finding]:
     """One finding for each code and line. The first entry to make it gives its evidence."""
     entries = list(entries)
+    vetoed = {line for result in entries for line in result.vetoed}
     lines: dict[tuple[int | None, int], list[Candidate]] = {}
     for result in entries:
         for candidate in result.candidates:
             span = candidate.finding.span
-            if span.path == path and not any(candidate.line in one.vetoed for one in entries):
+            if span.path == path and candidate.line not in vetoed:
                 lines.setdefault((span.cell, span.start.row), []).append(candidate)
     standing: dict[tuple[str, int | None, int], list[Candidate]] = {}
     for line, candidates in lines.items():
@@ -59,3 +81,10 @@ def findings_in(path: Path, entries: Iterable[EntryResult], users: Users) -> lis
         for key, same in standing.items()
         if key not in outranked
     ]
+
+
+def error_finding(path: Path, error: SourceError, source: Source | None = None) -> Finding:
+    start = error.position
+    end = Position(start.row, start.column + 1)
+    span = source.span(start, end) if source else Span(path, start, end)
+    return tool_finding(error.code, error.message, span)

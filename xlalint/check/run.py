@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from xlalint.check.project import FileResult, Projects, error_finding
+from xlalint.check.garbage import rare_collections
+from xlalint.check.project import FileResult
+from xlalint.check.projects import Projects
+from xlalint.check.results import error_finding
+from xlalint.check.workers import Workers
 from xlalint.errors import describe_crash
 from xlalint.findings import Finding, Label, Position
 from xlalint.options import AnalysisOptions
@@ -42,31 +45,20 @@ class Results:
         ]
 
 
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Parsing makes millions of objects that all stay alive, which the collector would rescan."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(700_000, 1, 1)
-    try:
-        yield
-    finally:
-        # What is young by now is long-lived: this ages it without a scan.
-        if not gc.get_freeze_count():
-            gc.freeze()
-            gc.unfreeze()
-        gc.set_threshold(*thresholds)
-
-
 class Linter:
     """Its methods raise UsageError for a bad path or settings file."""
 
-    def __init__(self, flags: Flags, *, use_cache: bool = False, cores: int = 1) -> None:
+    def __init__(
+        self, flags: Flags, *, use_cache: bool = False, workers: Workers | None = None
+    ) -> None:
+        self._flags = flags
         self.settings = SettingsResolver(flags)
         self._ignore_noqa = flags.ignore_noqa
         self._use_cache = use_cache
-        self._cores = cores
+        self._workers = workers or Workers()
         self._projects: dict[AnalysisOptions, Projects] = {}
         self._overlays: dict[Path, Source | SourceError] = {}
+        self._is_behind = False  # the projects have not seen the latest overlays
 
     def discover(self, paths: Iterable[str | os.PathLike[str]]) -> Discovery:
         return discover(
@@ -80,16 +72,23 @@ class Linter:
             candidates.append(self.settings.for_folder(Path.cwd()))
         return any(each.force_exclude and each.excludes_with_folders(path) for each in candidates)
 
-    def overlay(self, source: Source) -> None:
-        """Use this text in place of the file on disk."""
-        self._overlays[source.path] = source
-        self.close()  # what is known may rest on the old text
-
     def overlay_bytes(self, path: Path, data: bytes) -> None:
+        """Use this text in place of the file on disk."""
         try:
-            self.overlay(decode_source(path, data))
+            source = decode_source(path, data)
+            if source != self._overlays.get(path):
+                self._overlays[path] = source
         except SourceError as error:
             self._overlays[path] = error
+        self._is_behind = True
+
+    def start_over(self, overlays: Mapping[Path, bytes]) -> None:
+        """Read the disk again, with only these overlays. Results that still hold are kept."""
+        self.settings = SettingsResolver(self._flags)
+        self._overlays = {path: self._overlays[path] for path in overlays.keys() & self._overlays}
+        self._is_behind = True
+        for path, data in overlays.items():
+            self.overlay_bytes(path, data)
 
     def source(self, path: Path) -> Source | None:
         """The text that was linted, or None if the file cannot be read."""
@@ -101,14 +100,13 @@ class Linter:
         except SourceError:
             return None
 
-    @_rare_collections()
+    @rare_collections()
     def check(self, targets: Discovery) -> Results:
         """An internal error costs only its own file. No baseline is applied."""
         results = Results(files=targets.files)
-        if self._cores > 1:
-            with contextlib.suppress(Exception):  # it comes up again, for the file that has it
-                self.analyse(targets.files)
-        for path in targets.files:
+        with contextlib.suppress(Exception):  # it comes up again, for the file that has it
+            self.analyse(targets.files)
+        for path in self._workers.counted("checking", targets.files):
             outcome = self._outcome(path)
             results.findings += self.reported(path, outcome.findings)
             results.notes += outcome.notes
@@ -124,14 +122,14 @@ class Linter:
         results.findings.sort(key=_order)
         return results
 
-    @_rare_collections()
+    @rare_collections()
     def analyse(self, paths: Iterable[Path]) -> None:
         """Do now the costly part of checking these files."""
         groups: dict[Projects, list[Path]] = {}
         for path in paths:
             groups.setdefault(self.projects_of(path), []).append(path)
         for projects, its_paths in groups.items():
-            projects.analyse(its_paths, self._cores)
+            projects.prepare(its_paths)
 
     def projects_of(self, path: Path) -> Projects:
         return self._projects_for(self.settings.for_file(path).analysis)
@@ -139,7 +137,7 @@ class Linter:
     def close(self) -> None:
         """Save the cache."""
         while self._projects:
-            self._projects.popitem()[1].close()
+            self._projects.popitem()[1].save()
 
     def _outcome(self, path: Path) -> FileResult:
         overlay = self._overlays.get(path)
@@ -152,12 +150,18 @@ class Linter:
             return FileResult(crashes=[describe_crash(error)])
 
     def _projects_for(self, options: AnalysisOptions) -> Projects:
+        if self._is_behind:
+            for projects in self._projects.values():
+                projects.update(self._readable_overlays())
+            self._is_behind = False
         if options not in self._projects:
-            projects = self._projects[options] = Projects(options, use_cache=self._use_cache)
-            for overlay in self._overlays.values():
-                if isinstance(overlay, Source):
-                    projects.overlay(overlay)
+            self._projects[options] = Projects(
+                options, self._readable_overlays(), self._workers, use_cache=self._use_cache
+            )
         return self._projects[options]
+
+    def _readable_overlays(self) -> dict[Path, Source]:
+        return {path: one for path, one in self._overlays.items() if isinstance(one, Source)}
 
     def reported(self, path: Path, findings: list[Finding]) -> list[Finding]:
         """Those of a file's findings that its settings and suppressions leave."""

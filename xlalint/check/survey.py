@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from xlalint.check.baselines import Baselines
-from xlalint.check.project import Projects
+from xlalint.check.projects import Projects
 from xlalint.check.run import Linter, Results
 from xlalint.coverage import Subject, Survey
 from xlalint.findings import Finding

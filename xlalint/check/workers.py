@@ -1,68 +1,63 @@
-"""Spread calls over forked processes, which start with all that this one has read."""
+"""Get through a run's tasks, on as many cores as pay, and say how far that has got."""
 
 from __future__ import annotations
 
 import contextlib
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from xlalint.check.processes import in_parallel
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Each process parses the shared modules again, and keeps its own trees.
-_ITEMS_FOR_A_PROCESS = 48
-_MOST_PROCESSES = 8
-_CHUNK = 4  # neighbouring files import the same ones
-
-_function: Callable[[Any], Any]  # in a worker
+_COST_FOR_A_PROCESS = 30_000_000
+_COST_OF_A_BATCH = 1_500_000  # neighbouring files import the same ones
 
 
-def usable_cores() -> int:
-    """One, where a fork is not safe."""
-    if sys.platform != "linux" or threading.active_count() > 1:
-        return 1
-    return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
+class Task(NamedTuple):
+    cost: int  # a guess, in characters of a syntax check
+    work: Callable[[], Any]  # which may run in another process
+    keep: Callable[[Any], None]  # takes its result, in this one
 
 
-def in_parallel(
-    function: Callable[[Item], Result], items: Sequence[Item], cores: int
-) -> Iterator[tuple[Item, Result]]:
-    """Each item with its result. It stops short if processes do not pay, cannot start, or die."""
-    processes = min(cores, len(items) // _ITEMS_FOR_A_PROCESS)
-    if processes < 2:
-        return
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+class Workers:
+    """A front end overrides `check_in` to end a run early, and `counted` to show progress."""
 
-    try:
-        with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor):
-            fork = multiprocessing.get_context("fork")
-            pool = ProcessPoolExecutor(processes, fork, _start_worker, (function,))
-            yield from zip(items, pool.map(_call, items, chunksize=_CHUNK), strict=True)
-            pool.shutdown()
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.kill()
+    def __init__(self, cores: int = 1) -> None:
+        self.cores = cores
 
+    def check_in(self) -> None:
+        """It is called often, and may raise a BaseException."""
 
-def _start_worker(function: Callable[[Any], Any]) -> None:
-    global _function
-    _function = function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    def counted(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+        """Each long pass over files goes through this."""
+        for item in items:
+            self.check_in()
+            yield item
 
-
-def _end_with_parent() -> None:
-    import multiprocessing
-
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    def run(self, tasks: Sequence[Task]) -> None:
+        batches = _batches(tasks)
+        processes = min(self.cores, sum(task.cost for task in tasks) // _COST_FOR_A_PROCESS)
+        elsewhere = in_parallel(
+            lambda number: [task.work() for task in batches[number]], range(len(batches)), processes
+        )
+        results = (result for _, batch in elsewhere for result in batch)
+        with contextlib.closing(elsewhere):
+            for task in self.counted("analysing", [task for batch in batches for task in batch]):
+                found = next(results, task)
+                task.keep(task.work() if found is task else found)
+            next(results, None)  # lets the processes end
 
 
-def _call(item: Any) -> Any:
-    return _function(item)
+def _batches(tasks: Sequence[Task]) -> list[list[Task]]:
+    """The costliest first, so that no process is left with a long one at the end."""
+    batches: list[list[Task]] = []
+    room = 0
+    for task in tasks:
+        if task.cost > room:
+            batches.append([])
+            room = _COST_OF_A_BATCH
+        batches[-1].append(task)
+        room -= task.cost
+    return sorted(batches, key=lambda batch: -batch[0].cost // _COST_OF_A_BATCH)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +20,7 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     streams.replace_closed()
+    atexit.register(gc.freeze)  # spares Python a last scan of every tree
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except (UsageError, CannotVerify) as error:

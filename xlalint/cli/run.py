@@ -11,12 +11,14 @@ from pathlib import Path
 from xlalint import verify
 from xlalint.apply.draft import Draft
 from xlalint.check.baselines import Baselines
+from xlalint.check.garbage import rare_collections
+from xlalint.check.processes import usable_cores
 from xlalint.check.run import Linter, Results
 from xlalint.check.survey import take_survey
-from xlalint.check.workers import usable_cores
 from xlalint.cli import streams, verify_flags
 from xlalint.cli.arguments import flags_from
 from xlalint.cli.output import Output
+from xlalint.cli.progress import TerminalWorkers
 from xlalint.coverage import Survey
 from xlalint.report.formats import TEXT_FORMATS
 from xlalint.report.terminal import count
@@ -30,14 +32,16 @@ class Run:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
+        self._workers = TerminalWorkers(usable_cores(), is_quiet=arguments.quiet)
         self._linter = Linter(
-            flags_from(arguments), use_cache=not arguments.no_cache, cores=usable_cores()
+            flags_from(arguments), use_cache=not arguments.no_cache, workers=self._workers
         )
         self._baselines = Baselines(self._linter)
         self._output = Output(arguments, self._linter.source)
         self._draft = Draft()
         self._stdin: Path | None = None
 
+    @rare_collections()
     def execute(self) -> int:
         """Returns the exit status. Raises UsageError."""
         arguments = self._arguments

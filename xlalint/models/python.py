@@ -12,7 +12,7 @@ from typing import Any
 from xlalint.models.api import Api, Effect, Parameter, Table, Trait, each, sketched
 from xlalint.models.catalog import Catalog
 from xlalint.models.lowering import Flow, Lowering
-from xlalint.models.runtime import Trigger
+from xlalint.models.runtime import Trigger, matching
 
 NOTEBOOK = "__notebook__"
 # A sketched base class with this method says how its framework drives a subclass.
@@ -298,14 +298,16 @@ LOWERING = Lowering(
 )
 
 # A timer's class or decorator in another file is reached through its name.
+_CLOCK_TEXT = (
+    r"\b(?:(?:time|perf_counter|monotonic|process_time|clock_gettime)(?:_ns)?|clock|timer|"
+    r"getTickCount)\(|\b(?:(?:utc)?now|today)\((?![^()\n]*\)\.(?:strftime|isoformat|year|date)\b)|"
+    rf"\b(?:default_timer|perf_counter|timeit|time\.time|Timer)\b|"
+    rf"\bfrom time import\b|{NOTEBOOK}\.start"
+)
 CLOCK = Trigger(
     "clock",
-    ("time", "now(", "getTickCount", NOTEBOOK),
-    re.compile(
-        r"\b(?:(?:time|perf_counter|monotonic|process_time|clock_gettime)(?:_ns)?|clock|"
-        r"(?:utc)?now|today|timer|getTickCount)\(|\b(?:default_timer|perf_counter|timeit|time\.time|Timer)\b|"
-        rf"\bfrom time import\b|{NOTEBOOK}\.start"
-    ),
+    re.compile(_CLOCK_TEXT),
+    matching(("ime", "now(", "getTickCount", NOTEBOOK), _CLOCK_TEXT),
 )
 
 ENVIRONMENT = "os.environ"

@@ -65,29 +65,36 @@ class DeviceNames:
     by_number: bool = False  # as in `x.to(0)`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trigger:
     """Text that a finding can start from: a clock, or what only matters inside a loop."""
 
     name: str
-    hints: tuple[str, ...]  # a file with none of these is spared the pattern
     pattern: re.Pattern[str]
+    may_be_in: Callable[[str], bool]  # the test of a whole file
     needs_loop: bool = False
 
-    def is_in(self, text: str) -> bool:
-        return any(hint in text for hint in self.hints) and bool(self.pattern.search(text))
 
-
-def matching(hint: str, pattern: str) -> Callable[[str], bool]:
-    """A test of a file's text. One without the hint is spared the pattern."""
+def matching(hints: str | tuple[str, ...], pattern: str) -> Callable[[str], bool]:
+    """A test of a file's text. Only the lines with a hint, and the next, are given the pattern."""
     search = re.compile(pattern, re.MULTILINE).search
-    return lambda text: hint in text and bool(search(text))
+
+    def is_near(hint: str, text: str) -> bool:
+        at = text.find(hint)
+        while at >= 0:
+            end = text.find("\n", at) + 1 or len(text)
+            if search(text, text.rfind("\n", 0, at) + 1, text.find("\n", end) + 1 or len(text)):
+                return True
+            at = text.find(hint, end)
+        return False
+
+    each = (hints,) if isinstance(hints, str) else hints
+    return lambda text: any(is_near(hint, text) for hint in each)
 
 
 def importing(*packages: str) -> Callable[[str], bool]:
     lead = r"\b(?:import +(?:[\w.]+(?: +as +\w+)? *, *)*|from +)"
-    tests = [matching(package, rf"{lead}{package}\b") for package in packages]
-    return lambda text: any(test(text) for test in tests)
+    return matching(packages, rf"{lead}(?:{'|'.join(packages)})\b")
 
 
 def _never(_: object) -> bool:

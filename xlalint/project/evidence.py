@@ -45,6 +45,16 @@ class Detector:
         return False
 
 
+def detector_for(
+    lead: Runtime | Trigger, imports: list[Import], options: AnalysisOptions
+) -> Detector:
+    if isinstance(lead, Trigger):
+        return TriggerDetector(lead, imports)
+    if lead.evidence.triggers:
+        return LibraryDetector(lead, imports)
+    return DeviceDetector(lead, imports, options)
+
+
 class TriggerDetector(Detector):
     def __init__(self, trigger: Trigger, imports: list[Import]) -> None:
         self._search = trigger.pattern.search
@@ -55,6 +65,20 @@ class TriggerDetector(Detector):
 
     def is_origin(self, text: str, words: frozenset[str]) -> bool:
         return not words.isdisjoint(self.aliases) or bool(self._search(text))
+
+
+class LibraryDetector(Detector):
+    """For a runtime that has triggers: any use of it."""
+
+    def __init__(self, runtime: Runtime, imports: list[Import]) -> None:
+        self._is_in = runtime.evidence.is_imported
+        pairs = (
+            (f"import {one.module}.{name}", alias) for one in imports for name, alias in one.names
+        )
+        self.aliases = {alias for statement, alias in pairs if self._is_in(statement)}
+
+    def is_origin(self, text: str, words: frozenset[str]) -> bool:
+        return "*" in self.aliases or not words.isdisjoint(self.aliases) or self._is_in(text)
 
 
 class DeviceDetector(Detector):

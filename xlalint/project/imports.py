@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from xlalint.models.catalog import Catalog
@@ -40,19 +40,22 @@ class Resolver:
         self._text_of = text_of
         self._layout = layout
         self._search_path = functools.cache(self._folders_to_search)
-        self._listing = functools.cache(_listing)
+        self._listing = layout.listing
+        self._anywhere = functools.cache(self._look_anywhere)
         self._in_folder = functools.cache(self._look_in_folder)
         self._package = functools.cache(self._look_at_package)
+        self._parent = functools.cache(attrgetter("parent"))  # pathlib makes a new object each time
+        self._is_package = functools.cache(is_package)
         self._find = functools.cache(self._find_from)
         self.child = functools.cache(self._child)
 
     def find(self, importer: Path, name: str, level: int) -> Module | None:
-        found = self._find(importer.parent, name, level, None)
+        found = self._find(self._parent(importer), name, level, None)
         if found and found.file == importer and not level:
             # A script that is named after a library still means the library.
             found = self._find(importer.parent, name, level, importer)
-        if not (found and found.file) and not level and "sys.path" in self._text_of(importer):
-            return self._anywhere(name) or found
+        if not (found and found.file) and not level and (other := self._anywhere(name)):
+            return other if "sys.path" in self._text_of(importer) else found
         return found
 
     def files_run(self, importer: Path, name: str, level: int) -> list[Path]:
@@ -62,7 +65,7 @@ class Resolver:
         modules = (self.find(importer, prefix, level) for prefix in prefixes)
         return [module.file for module in modules if module and module.file]
 
-    def _anywhere(self, name: str) -> Module | None:
+    def _look_anywhere(self, name: str) -> Module | None:
         """A file that extends `sys.path` is taken to mean the only module of that name."""
         first, *rest = name.split(".")
         if first in self._models.packages:
@@ -82,10 +85,11 @@ class Resolver:
     def _find_from(self, origin: Path, name: str, level: int, skip: Path | None) -> Module | None:
         parts = name.split(".") if name else []
         if level:
-            folders = (origin, *origin.parents)
-            if level > len(folders):
+            if level > len(origin.parts):
                 return None
-            return self._descend(self._package(folders[level - 1]), parts)
+            for _ in range(level - 1):
+                origin = self._parent(origin)
+            return self._descend(self._package(origin), parts)
         if not parts or (self._prefers_models and parts[0] in self._models.always_modelled):
             return None
         is_library = parts[0] in self._models.packages
@@ -112,19 +116,23 @@ class Resolver:
 
     def dotted_name(self, path: Path) -> str:
         """As it is imported: from the top of its package, or else of the project."""
-        packages = path.parent.relative_to(self.import_root(path)).parts
+        packages = path.parts[len(self.import_root(path).parts) : -1]
         return ".".join(packages if path.stem == "__init__" else (*packages, path.stem))
 
     def import_root(self, path: Path) -> Path:
         """The folder that has to be on `sys.path` for the file to be imported."""
-        outside = (folder for folder in path.parents if "__init__.py" not in self._listing(folder))
-        return next(outside, Path(path.anchor))
+        folder: Path = self._parent(path)
+        while "__init__.py" in self._listing(folder) and folder.name:
+            folder = self._parent(folder)
+        return folder
 
     def _folders_to_search(self, folder: Path) -> list[tuple[Path, bool]]:
         """Nearest first. A package's own folder is on the path only if a file in it is run."""
         top = self._layout.top
-        ancestors = [one for one in (folder, *folder.parents) if one.is_relative_to(top)]
-        likely = [one for one in ancestors if not is_package(one)]
+        ancestors = [folder] * folder.is_relative_to(top)
+        while ancestors and ancestors[-1] != top:
+            ancestors.append(self._parent(ancestors[-1]))
+        likely = [one for one in ancestors if not self._is_package(one)]
         likely += [
             one / name for one in likely for name in _SOURCE_FOLDERS if name in self._listing(one)
         ]
@@ -161,10 +169,3 @@ class Resolver:
         if file.name in self._listing(folder) and self._layout.holds(file):
             return Module(self.dotted_name(file), real / file.name, real)
         return Module(folder.name, None, real)
-
-
-def _listing(folder: Path) -> frozenset[str]:
-    try:
-        return frozenset(os.listdir(folder))  # noqa: PTH208 - only the names are wanted
-    except OSError:
-        return frozenset()

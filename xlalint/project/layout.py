@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from xlalint.source.discovery import discover
+from xlalint.source.stamps import Stamps
 
 _MARKERS = (".git", ".hg", "pyproject.toml", "xlalint.toml", "setup.py", "setup.cfg")
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
@@ -23,15 +25,55 @@ class Layout:
     recursive: bool = True
 
     def holds(self, path: Path) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(self.root)
+        return os.path.join(self.real_path(path), "").startswith(os.path.join(self.root, ""))  # noqa: PTH118
+
+    @functools.cached_property
+    def real_path(self) -> Callable[[Path], str]:
+        @functools.cache
+        def find(path: Path) -> str:
+            if os.path.islink(path) or not path.name:  # noqa: PTH114
+                return os.path.realpath(path)
+            return os.path.join(find(path.parent), path.name)  # noqa: PTH118
+
+        return find
+
+    @functools.cached_property
+    def _stamps(self) -> Stamps:
+        return Stamps()
+
+    @functools.cached_property
+    def listing(self) -> Callable[[Path], frozenset[str]]:
+        """The names in a folder, as they were when first asked for."""
+
+        @functools.cache
+        def names_in(folder: Path) -> frozenset[str]:
+            self._stamps.note(folder)
+            try:
+                return frozenset(os.listdir(folder))  # noqa: PTH208 - only the names are wanted
+            except OSError:
+                return frozenset()
+
+        return names_in
+
+    def is_outdated(self) -> bool:
+        """Whether a folder that it has looked into, or what git ignores there, has changed."""
+        return bool(self._stamps.changed())
 
     @functools.cached_property
     def files(self) -> list[Path]:
         def skipped(path: Path) -> bool:
             if path.suffix in (".py", ".ipynb"):
                 return False
-            return not self.recursive or path.name in _NOT_SOURCE or path.name.startswith(".")
+            if not self.recursive or path.name in _NOT_SOURCE or path.name.startswith("."):
+                return True
+            watch(path)
+            return False
 
+        def watch(folder: Path) -> None:
+            if ".gitignore" in self.listing(folder):
+                self._stamps.note(folder / ".gitignore")
+
+        watch(self.root)
         found = discover([self.root], skipped, lambda _: False).files if self.root.is_dir() else []
         return [path for path in found if not os.path.islink(path) or self.holds(path)]  # noqa: PTH114
 

@@ -23,6 +23,10 @@ _IMPORT = re.compile(
 _DEFINITION_START = re.compile(
     r"^(?:([ \t]*)(?:(?:async[ \t]+)?(def|class)[ \t]+(\w+)|(@)\w)|(?=[^\s)\]}@]))", re.MULTILINE
 )
+_TYPE = r"""(?:[\w.| "']|\[(?:[^][]|\[(?:[^][]|\[[^][]*])*])*]){1,200}"""
+_SIGNATURE = re.compile(r"\bdef \w+(\(.{0,20000}?\))(?: *->[^:]{1,200})?:", re.DOTALL)
+_PARAMETER_TYPE = re.compile(rf"([(,]\s*\**\w+):{_TYPE}(?=\s*[,=)])")
+_FIELD_TYPE = re.compile(rf"^([ \t]+\w+):{_TYPE}(?==|$)", re.MULTILINE)
 _WORD = re.compile(r"[^\W\d]\w*")
 _LINE_END = re.compile(r"(?<!\\)\n|\Z")
 _COMMENT = re.compile(r"#.*")
@@ -55,10 +59,24 @@ class Definition:
     """A function or a class's head, with its decorators; or a top-level statement."""
 
     text: str
-    words: frozenset[str]
     function: str = ""
     owner: str = ""  # the class
     is_class: bool = False
+
+    @functools.cached_property
+    def _code(self) -> str:
+        """Without imports and annotations, which name things and do nothing with them."""
+        code = _IMPORT.sub("", self.text) if "import" in self.text else self.text
+        if self.is_class:
+            return _FIELD_TYPE.sub(_first_group, code)
+        if self.function and (head := _SIGNATURE.search(code)):
+            parameters = _PARAMETER_TYPE.sub(_first_group, head[1])
+            return f"{code[: head.start(1)]}{parameters}:{code[head.end() :]}"
+        return code
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(_WORD.findall(self._code))
 
     @functools.cached_property
     def defines(self) -> frozenset[str]:
@@ -68,7 +86,7 @@ class Definition:
             targets += _REGISTRY_FILLED.findall(self.text)
             targets += _GLOBAL.findall(self.text) if "global" in self.words else ()
         else:
-            targets = ["".join(groups) for groups in _NAME_SET.findall(self.text)]
+            targets = ["".join(groups) for groups in _NAME_SET.findall(self._code)]
             targets += _REGISTERING_CALL.findall(self.text) + _REGISTRY_FILLED.findall(self.text)
         own = "" if self.function.startswith("__") else self.function
         return frozenset([own, self.owner, *_WORD.findall(" ".join(targets))])
@@ -123,7 +141,7 @@ class Outline:
     def uses(self, names: set[str]) -> bool:
         """Whether the code does more with any of these than import and export it."""
         return any(
-            not definition.words.isdisjoint(names)
+            any(name in definition.text for name in names)
             and not definition.text.startswith("__all__")
             and not names.isdisjoint(_WORD.findall(_IMPORT.sub("", definition.text)))
             for definition in self.definitions
@@ -152,9 +170,7 @@ class Outline:
             heads.append((start, name if keyword == "def" else "", owner, keyword == "class"))
         ends = [head[0] for head in heads[1:]] + [len(code)]
         return [
-            Definition(
-                text := code[start:end], frozenset(_WORD.findall(text)), function, cls, is_class
-            )
+            Definition(code[start:end], function, cls, is_class)
             for (start, function, cls, is_class), end in zip(heads, ends, strict=True)
         ]
 
@@ -168,6 +184,10 @@ def _from_import_lines(text: str) -> str:
         kept.append(_COMMENT.sub("", text[text.rfind("\n", 0, start) + 1 : end]))
         start = text.find("import", end)
     return "\n".join(kept)
+
+
+def _first_group(match: re.Match[str]) -> str:
+    return match[1]
 
 
 def _shorten(match: re.Match[str]) -> str:

@@ -4,73 +4,70 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from xlalint.models.runtime import Runtime, Trigger
-from xlalint.project.evidence import Detector, DeviceDetector, TriggerDetector, mentioned
+from xlalint.models.runtime import Runtime
 from xlalint.project.graph import ImportGraph, closure
-from xlalint.project.outline import Outline
-from xlalint.project.spread import Propagation
-from xlalint.project.taint import CLEAN, Hops, Taint, Tainter
+from xlalint.project.scanner import Scanner
+from xlalint.project.spread import Propagation, inherited_by
+from xlalint.project.taint import CLEAN, Hops, Taint
 from xlalint.project.workspace import Workspace
-
-# Gives what was computed earlier from the same content under the same key, or computes it.
-Memo = Callable[[Path, str, Callable[[], Any]], Any]
-# What is followed from file to file: a runtime's device, or else each of its triggers.
-Lead = Runtime | Trigger
 
 _NEAR_IMPORTS = 2
 
 
 class Reach:
-    def __init__(self, workspace: Workspace, runtimes: Sequence[Runtime], memo: Memo) -> None:
+    def __init__(self, workspace: Workspace, scanner: Scanner) -> None:
         self._workspace = workspace
-        self._memo = memo
-        self._runtimes = runtimes
-        self._is_seed = functools.cache(self._mentions)
-        self._outline = functools.cache(lambda path: Outline(workspace.text(path)))
-        self._tainter = functools.lru_cache(200)(self._new_tainter)
-        self._near = functools.lru_cache(1)(self._near_files)
-        self._spread = functools.cache(self._new_spread)
+        self._scanner = scanner
+        self._graph = ImportGraph(workspace.resolver, scanner.imports)
+        self._spread = functools.cache(lambda lead: Propagation(lead, self._graph, scanner))
+        self._use = functools.cache(self._use_of)
         self.runtimes = functools.cache(self._runtimes_of)
-        self._graph = ImportGraph(
-            workspace.resolver,
-            lambda path: memo(path, "imports", lambda: self._outline(path).imports),
-        )
+        self.scope = functools.cache(self._scope_of)  # the same, as text
         files = workspace.layout.files
-        if any(self._is_seed(runtime, path) for runtime in runtimes for path in files):
+        self._mentioned = {lead for path in files for lead in scanner.leads(path)}
+        if any(one.name in self._mentioned for one in scanner.runtimes):
             self._graph.add(files)
+            self._mentioned.update(*(scanner.leads(path) for path in self._graph.files))
 
     def _runtimes_of(self, path: Path) -> dict[Runtime, list[str]]:
         """Those that a file may use, each with the names of the functions that may use it."""
-        found = {}
-        for runtime in self._runtimes:
-            taints = [self._spread(one).taint(path) for one in self._leads(runtime, path)]
-            if any(one.uses_device for one in taints):
-                found[runtime] = sorted({name for one in taints for name in one.functions})
-        return found
+        present = self._mentioned.union(self._scanner.leads(path))
+        runtimes = (one for one in self._scanner.runtimes if one.name in present)
+        return {one: functions for one in runtimes if (functions := self._functions(one, path))}
 
-    def _leads(self, runtime: Runtime, path: Path) -> Sequence[Lead]:
+    def _scope_of(self, path: Path) -> list[str]:
+        return [" ".join((one.name, *functions)) for one, functions in self.runtimes(path).items()]
+
+    def _functions(self, runtime: Runtime, path: Path) -> list[str]:
         if not runtime.evidence.triggers:
-            return [runtime]
-        evidence, text_of = runtime.evidence, self._workspace.text
-        seeds = (one for one in self._near(path) if self._is_seed(runtime, one))
-        is_used = any(not evidence.rules_out(text_of(one)) for one in seeds)
-        return evidence.triggers if is_used and not evidence.rules_out(text_of(path)) else ()
+            return self._spread(runtime).functions(path)
+        spreads = [self._spread(one) for one in runtime.evidence.triggers]
+        functions = {name for spread in spreads for name in spread.functions(path)}
+        if not functions or self._scanner.rules_out(path, runtime):
+            return []
+        if self._scanner.mentions(path, runtime):
+            return sorted(functions)
+        if any(spread.left_out for spread in spreads) and self._scanner.is_library_module(path):
+            return []
+        # A trigger alone gives no finding: the same function has to get to the runtime too.
+        return sorted(functions.intersection(self._use(runtime, path, _NEAR_IMPORTS).functions))
 
-    def _near_files(self, path: Path) -> set[Path]:
+    def _use_of(self, runtime: Runtime, path: Path, imports: int) -> Taint:
         """A script takes its device or its network from a file that it imports, or the next."""
-        near = {path}
-        for _ in range(_NEAR_IMPORTS if self._graph.files else 0):
-            near = near.union(*map(self._graph.imported, near))
-        return near
+
+        def exports(imported: Path) -> Hops:
+            return self._use(runtime, imported, imports - 1).exported if imports else {}
+
+        if self._scanner.mentions(path, runtime) and self._scanner.rules_out(path, runtime):
+            return CLEAN
+        return self._scanner.taint(path, runtime, inherited_by(path, self._graph, exports))
 
     @functools.cached_property
     def past_the_budget(self) -> set[Path]:
         """The files into which a runtime was not followed, and those that import them."""
-        spreads = (self._spread(one) for one in self._runtimes if not one.evidence.triggers)
+        spreads = (self._spread(one) for one in self._scanner.runtimes if not one.evidence.triggers)
         left_out = (path for spread in spreads for path in spread.left_out)
         return {
             path
@@ -86,14 +83,14 @@ class Reach:
 
     def other_names(self, path: Path) -> set[Path]:
         """The links to a file, or a link's target and its other links."""
-        target = _target(path)
+        target = self._target(path)
         return (self._links.get(target, set()) | ({target} & self._graph.files)) - {path}
 
     @functools.cached_property
     def _links(self) -> dict[Path, set[Path]]:
         links: dict[Path, set[Path]] = {}
         for path in self._graph.files:
-            if (target := _target(path)) != path:
+            if (target := self._target(path)) != path:
                 links.setdefault(target, set()).add(path)
         return links
 
@@ -106,7 +103,7 @@ class Reach:
         while waiting:
             home, name = waiting.pop()
             for importer in self._graph.importers(home):
-                outline = self._outline(importer)
+                outline = self._scanner.outline(importer)
                 if not self._graph.taken(importer, home, {name}):
                     continue
                 pairs = (pair for one in outline.imports for pair in one.names)
@@ -126,33 +123,5 @@ class Reach:
                 callers.setdefault(path, set()).add(entry)
         return callers
 
-    def _mentions(self, lead: Lead, path: Path) -> bool:
-        text = self._workspace.text(path)
-        if isinstance(lead, Trigger):
-            return lead.is_in(text)
-        return mentioned(lead, text, self._workspace.options_for(path))
-
-    def _new_spread(self, lead: Lead) -> Propagation:
-        seeds = (path for path in self._graph.files if self._is_seed(lead, path))
-        work_out = functools.partial(self._work_out, lead)
-        return Propagation(self._graph, self._workspace.text, seeds, work_out)
-
-    def _work_out(self, lead: Lead, path: Path, inherited: Hops) -> Taint:
-        if not inherited and not self._is_seed(lead, path):
-            return CLEAN
-        key = f"{lead.name} {sorted(inherited.items())}"
-        return Taint(*self._memo(path, key, lambda: self._tainter(lead, path).taint(inherited)))
-
-    def _new_tainter(self, lead: Lead, path: Path) -> Tainter:
-        outline = self._outline(path)
-        detector: Detector | None = None
-        if self._is_seed(lead, path) and isinstance(lead, Trigger):
-            detector = TriggerDetector(lead, outline.imports)
-        elif self._is_seed(lead, path) and isinstance(lead, Runtime):
-            detector = DeviceDetector(lead, outline.imports, self._workspace.options_for(path))
-        needs_loop = isinstance(lead, Trigger) and lead.needs_loop
-        return Tainter(outline, detector, is_package=path.stem == "__init__", needs_loop=needs_loop)
-
-
-def _target(path: Path) -> Path:
-    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
+    def _target(self, path: Path) -> Path:
+        return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114

@@ -1,4 +1,4 @@
-"""Follow one runtime from the files that mention it to those that use their names.
+"""Follow one runtime or trigger from the files that mention it to those that use their names.
 
 Any number of files may take a device, through any number of functions that return it. But in a
 large library nearly everything calls something that works on a device in some case. Such indirect
@@ -8,38 +8,36 @@ users are taken nearest first, until a budget is spent, and those that it leaves
 from __future__ import annotations
 
 import heapq
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from xlalint.project.graph import ImportGraph
+from xlalint.project.scanner import Lead, Scanner
 from xlalint.project.taint import CLEAN, Hops, Taint, lower
 
-INDIRECT_CHARACTERS = 1_000_000
+INDIRECT_KILOBYTES = 1_000
 
 
 class Propagation:
-    def __init__(
-        self,
-        graph: ImportGraph,
-        text_of: Callable[[Path], str],
-        seeds: Iterable[Path],
-        work_out: Callable[[Path, Hops], Taint],
-    ) -> None:
-        """`work_out` gives a file's taint, from the names that it inherits."""
+    def __init__(self, lead: Lead, graph: ImportGraph, scanner: Scanner) -> None:
+        self._lead = lead
         self._graph = graph
-        self._text_of = text_of
-        self._work_out = work_out
-        self._budget = INDIRECT_CHARACTERS
-        self._admitted = set(seeds)
+        self._scanner = scanner
+        self._budget = INDIRECT_KILOBYTES
+        self._admitted = {path for path in graph.files if scanner.mentions(path, lead)}
+        self._indirect: set[Path] = set()
         self._taints: dict[Path, Taint] = {}
         self.left_out: set[Path] = set()
         self._run()
+        if self.left_out:
+            # Which of these fitted is chance. A script that calls one still walks it.
+            self.left_out.update(filter(scanner.is_library_module, self._indirect))
 
-    def taint(self, path: Path) -> Taint:
-        if path not in self._taints and path not in self._graph.files:
-            self._taints[path] = self._work_out(path, self._inherited(path))
-        return self._taints.get(path, CLEAN)
+    def functions(self, path: Path) -> list[str]:
+        """The names of those in a file that may get to the lead. Its top level has an empty one."""
+        if path not in self._graph.files:
+            return self._scanner.taint(path, self._lead, self._inherited(path)).functions
+        return [] if path in self.left_out else self._taints.get(path, CLEAN).functions
 
     def _run(self) -> None:
         waiting = dict.fromkeys(self._admitted, (-1, 0))
@@ -63,29 +61,30 @@ class Propagation:
 
     def _visit(self, path: Path) -> Taint:
         inherited = self._inherited(path)
-        cost = 0 if path in self._admitted else self._cost(path, inherited)
+        cost = 0 if path in self._admitted else self._scanner.cost(path, inherited)
         if cost > self._budget:
             self.left_out.add(path)
             return self._taints.get(path, CLEAN)
         self.left_out.discard(path)
-        taint = self._work_out(path, inherited)
-        if taint.uses_device:
+        taint = self._scanner.taint(path, self._lead, inherited)
+        if taint.functions:
             self._admitted.add(path)
             self._budget -= cost
+            if cost:
+                self._indirect.add(path)
         return taint
 
-    def _cost(self, path: Path, inherited: Hops) -> int:
-        text = self._text_of(path)
-        for name, hops in sorted(inherited.items(), key=lambda pair: pair[1]):
-            if name in text and re.search(rf"\b{re.escape(name)}\b", text):
-                return len(text) if hops else 0
-        return 0
-
     def _inherited(self, path: Path) -> Hops:
-        inherited: Hops = {}
-        for imported in self._graph.imported(path) if self._graph.files else ():
-            if imported in self._graph.files:
-                exported = self._taints.get(imported, CLEAN).exported
-                taken = self._graph.taken(path, imported, exported)
-                lower(inherited, ((name, exported[name]) for name in taken))
-        return inherited
+        return inherited_by(path, self._graph, lambda one: self._taints.get(one, CLEAN).exported)
+
+
+def inherited_by(path: Path, graph: ImportGraph, exports: Callable[[Path], Hops]) -> Hops:
+    """The names that a file takes from those that it imports."""
+    inherited: Hops = {}
+    for imported in graph.imported(path) if graph.files else ():
+        if exported := exports(imported):
+            lower(
+                inherited,
+                ((name, exported[name]) for name in graph.taken(path, imported, exported)),
+            )
+    return inherited

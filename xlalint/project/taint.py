@@ -18,12 +18,11 @@ Hops = dict[str, int]
 
 
 class Taint(NamedTuple):
-    uses_device: bool
     functions: list[str]
     exported: Hops
 
 
-CLEAN = Taint(False, [], {})
+CLEAN = Taint([], {})
 
 
 def lower(hops: Hops, more: Iterable[tuple[str, int]]) -> None:
@@ -53,7 +52,7 @@ class Tainter:
         if inherited.keys() - {name for name, _ in self._bound}:
             lower(names, ((name, inherited[name]) for name in self._members & inherited.keys()))
         if not self._detector and not any(name in self._outline.text for name in names):
-            return Taint(False, [], exported)
+            return Taint([], exported)
         origins: dict[Definition, int] = {}
         for name, hops in names.items():
             for user in self._by_word.get(name, ()):
@@ -70,7 +69,7 @@ class Tainter:
             users = {
                 one: 0 for one in self._users(looping) if not guesses.tries_values(one.function)
             }
-        return Taint(bool(users), sorted({definition.function for definition in users}), exported)
+        return Taint(sorted({definition.function for definition in users}), exported)
 
     @functools.cached_property
     def _members(self) -> set[str]:

@@ -12,6 +12,7 @@ from xlalint.source.model import SourceError
 LINE_END = re.compile(r"\r\n?|\n")
 # Only `\n` ends a line for git, and for a notebook's list of lines.
 LINE_WITH_END = re.compile(r"[^\n]*\n|[^\n]+")
+_LINE_OF_BYTES = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
 
 
 def document_encoding(data: bytes) -> str:
@@ -22,7 +23,7 @@ def document_encoding(data: bytes) -> str:
 def python_encoding(data: bytes) -> str:
     """Raises SourceError."""
     # `import` allows any bytes in a comment above or beside the coding line. `tokenize` does not.
-    lines = (line.decode(errors="replace").encode() for line in data.splitlines(keepends=True))
+    lines = (line[0].decode(errors="replace").encode() for line in _LINE_OF_BYTES.finditer(data))
     try:
         return tokenize.detect_encoding(lines.__next__)[0]
     except SyntaxError as error:
@@ -62,4 +63,4 @@ def encode_buffer(text: str) -> bytes:
 
 
 def unify_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -14,7 +14,7 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from xlalint.findings import Position, Span
-from xlalint.source.lazy import placeholder_row
+from xlalint.source.bodies import placeholder_number
 from xlalint.source.tree import ParsedFile, Site
 
 _Ranges = Mapping[cst.CSTNode, CodeRange]
@@ -62,15 +62,15 @@ class _Locator:
         for child in _clauses(node):
             if isinstance(child, ast.stmt):
                 yield child
-            if isinstance(child, ast.FunctionDef) and child.lineno in self._bodies.texts:
-                self._left_out[child.lineno] = child
+            if isinstance(child, ast.FunctionDef) and child.lineno in self._bodies.numbers:
+                self._left_out[self._bodies.numbers[child.lineno]] = child
             else:
                 yield from self._ast_statements(child)
 
     def start(self, statement: cst.CSTNode) -> Position | None:
         if statement not in self._starts:
-            for row in self._left_out.keys() & self._bodies.parsed.keys():
-                self._pair(self._bodies.parsed[row], self._left_out.pop(row))
+            for number in self._left_out.keys() & self._bodies.parsed.keys():
+                self._pair(self._bodies.parsed[number], self._left_out.pop(number))
         return self._starts.get(statement)
 
     def _start_of(self, node: ast.stmt) -> Position:
@@ -167,5 +167,5 @@ def _cst_statements(node: object) -> Iterator[cst.CSTNode]:
             continue
         if isinstance(child, cst.BaseCompoundStatement):
             yield child
-        if placeholder_row(child) is None:
+        if placeholder_number(child) is None:
             yield from _cst_statements(child)

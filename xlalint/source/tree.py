@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from xlalint.source.lazy import Bodies
+from xlalint.source.bodies import Bodies
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import parse_ast
 

@@ -122,6 +122,7 @@ def run(
     if not may_follow(m, function):
         m.facts.history.note_escape([function], "")
         return _not_followed(m, function, arguments, node)
+    m.importer.check_in()
     m.memo.followed[function.node] += 1
     file = function.scope.file
     frame = Frame(Scope(file, function.scope), function.statement, function, result=variable(NONE))

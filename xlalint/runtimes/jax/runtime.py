@@ -24,10 +24,11 @@ from xlalint.runtimes.torch import flows as torch_flows
 from xlalint.runtimes.torch import frameworks as torch_frameworks
 from xlalint.runtimes.torch import table as torch
 
+_IMPORTS_JAX = importing(*table.PACKAGES)
 _COMPILED_IN_A_LOOP = Trigger(
     "jit",
-    table.PACKAGES,
     re.compile(r"(?:\b|_)(?:p?jit|pmap)\b|\b(?:scan|fori_loop|while_loop|cond)\("),
+    _IMPORTS_JAX,
     needs_loop=True,
 )
 _BLOCK = "`jax.block_until_ready(result)`"
@@ -43,7 +44,7 @@ JAX = Runtime(
         package="jax",
         barrier_names=re.compile(r"block_until_ready|device_get|(?<![a-z])sync"),
         aware_packages=re.compile(r"^(?:orbax|keras|numpyro|brax)\b"),
-        is_imported=importing(*table.PACKAGES),
+        is_imported=_IMPORTS_JAX,
         rules_out=matching("async_dispatch", r"""jax_cpu_enable_async_dispatch["'],\s*False"""),
         triggers=(python.CLOCK, _COMPILED_IN_A_LOOP),
     ),

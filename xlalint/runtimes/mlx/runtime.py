@@ -19,8 +19,12 @@ from xlalint.models.runtime import (
 from xlalint.runtimes.arrays import table as arrays
 from xlalint.runtimes.mlx import table
 
+_IMPORTS_MLX = importing("mlx", "mlx_lm")
 _WORK_IN_A_LOOP = Trigger(
-    "mlx op", ("mlx",), re.compile(r"\b(?:mx|mlx|nn|optim\w*)\.|value_and_grad"), needs_loop=True
+    "mlx op",
+    re.compile(r"\b(?:mx|mlx|nn|optim\w*)\.|value_and_grad"),
+    _IMPORTS_MLX,
+    needs_loop=True,
 )
 _EVAL = "`mx.eval(result)`"
 
@@ -35,7 +39,7 @@ MLX = Runtime(
         package="mlx",
         barrier_names=re.compile(r"^(?:mx|mlx\.core)\.(?:async_)?eval$|(?<![a-z])sync"),
         aware_packages=re.compile(r"^mlx_"),
-        is_imported=importing("mlx", "mlx_lm"),
+        is_imported=_IMPORTS_MLX,
         triggers=(python.CLOCK, _WORK_IN_A_LOOP),
     ),
     style=ApiStyle(_EVAL, _EVAL, "mx.eval"),
