@@ -22,6 +22,7 @@ from xlalint.analysis.facts import (
     Update,
     Variation,
     Wait,
+    once_per_loop,
 )
 from xlalint.models import guesses
 from xlalint.models.lowering import Baked
@@ -105,6 +106,7 @@ def repeats(place: Place) -> Iterator[Iteration]:
             yield step
 
 
+@once_per_loop
 def _steps_on(loop: Loop) -> bool:
     """It trains, or its timers lie inside what it calls and are not its own."""
     depth = len(loop.place.calls)
@@ -115,10 +117,13 @@ def _steps_on(loop: Loop) -> bool:
 
 def may_be_traced(place: Place) -> bool:
     """Its callers may compile it whole, unless it does what no trace can."""
-    loop = place.iterations[0].loop
+    return place.in_uncalled_function and not _needs_the_host(place.iterations[0].loop)
+
+
+@once_per_loop
+def _needs_the_host(loop: Loop) -> bool:
     reads = any(one.may_wait and one.is_reportable for one in loop.events(Read))
-    is_timed = bool(loop.events(Clock))
-    return place.in_uncalled_function and not (reads or is_timed or loop.events(Wait))
+    return bool(reads or loop.events(Clock) or loop.events(Wait))
 
 
 def _passes(bake: Bake) -> Iterator[Iteration]:
@@ -144,6 +149,7 @@ def _steps_around(place: Place) -> Iterator[Iteration]:
             return
 
 
+@once_per_loop
 def _has_many_graphs(loop: Loop) -> bool:
     if not loop.takes_steps or loop.has_at_most(FEW_VALUES):
         return False

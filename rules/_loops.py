@@ -17,6 +17,7 @@ from xlalint.analysis.facts import (
     Upload,
     Weight,
     builds_on,
+    once_per_loop,
 )
 
 _PICKS = ("argmax", "multinomial", "categorical")
@@ -31,10 +32,12 @@ def _is_own(loop: Loop, barrier: Barrier) -> bool:
     return all(one.loop.over is LoopKind.STRUCTURE for one in inner)
 
 
+@once_per_loop
 def has_own_barrier(loop: Loop) -> bool:
     return any(_is_own(loop, barrier) for barrier in loop.events(Barrier))
 
 
+@once_per_loop
 def has_inner_barrier(loop: Loop) -> bool:
     return not all(_is_own(loop, barrier) for barrier in loop.events(Barrier))
 
@@ -48,6 +51,7 @@ def _is_rare(loop: Loop, event: Event) -> bool:
     return in_few and not trains.in_few(trains.iterations[depth])
 
 
+@once_per_loop
 def has_barrier(loop: Loop) -> bool:
     """A rare checkpoint or evaluation is none for the steps, though a barrier every few is."""
     return any(

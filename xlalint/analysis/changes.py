@@ -82,7 +82,7 @@ def of_arithmetic(op: str, left: Value, right: Value) -> Variations:
         is_fine = isinstance(operand, int) and operand >= _LONG_CYCLE and op == "Modulo"
     else:
         # As in `end - start`, and in `length + -length % 64`.
-        is_fine = not (_origins(ours) & _origins(theirs)) or (
+        is_fine = not (ours and theirs and _origins(ours) & _origins(theirs)) or (
             op != "Subtract" and not any(one.is_bounded for one in found)
         )
     return found if is_fine else bounded(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -58,8 +58,8 @@ class DependsOn(IntEnum):
         return DependsOn.RANK_AND_STEP if on_step else DependsOn.RANK_AND_OTHER
 
 
-def widest(kinds: Iterable[DependsOn]) -> DependsOn:
-    return max((DependsOn.OTHER, *kinds))
+def widest(kinds: Sequence[DependsOn]) -> DependsOn:
+    return max(kinds) if kinds else DependsOn.OTHER
 
 
 RANKS = range(8)  # these stand for any number

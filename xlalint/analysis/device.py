@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import math
 from collections.abc import Hashable, Iterable, Sequence
+from operator import attrgetter
 
 import libcst as cst
 
@@ -56,6 +56,8 @@ from xlalint.source.tree import Site
 # A constant tensor with no more elements than this costs nothing worth a warning.
 _SMALL = 4096
 _TEMPORARIES = (cst.Call, cst.Comparison, cst.BinaryOperation)
+_shape_of, _is_from_unknown = attrgetter("shape"), attrgetter("from_unknown")
+_CODE = frozenset({Function, Bound, Native, Instance})
 _COPYING = (ReadKind.COPY, ReadKind.SHOW, ReadKind.CHECKPOINT)
 
 
@@ -78,9 +80,9 @@ def trace(
     is_backward: bool = False,
 ) -> Tensor:
     """`may_view` says that the result could share its storage with an input."""
-    shapes = tuple(tensor.shape for tensor in inputs[:2])
+    shapes = tuple(map(_shape_of, inputs[:2]))
     traced = Op(m.place(node), weight, op, shapes, bool(network) or m.in_network)
-    traced.from_unknown = bool(inputs) and all(tensor.from_unknown for tensor in inputs)
+    traced.from_unknown = bool(inputs) and all(map(_is_from_unknown, inputs))
     traced.runs_network, traced.is_backward = bool(network) and not is_backward, is_backward
     if network and network.on_device.value:
         traced.network = network.on_device  # its parts share this cell
@@ -210,8 +212,8 @@ def fall_back(
 
 def keep(m: Machine, values: Iterable[Value]) -> None:
     """Something out of sight may hold on to these."""
-    tensors = device_tensors(*values)
-    m.timeline.liveness.escape(m.timeline.graph(tensors))
+    if tensors := device_tensors(*values):
+        m.timeline.liveness.escape(m.timeline.graph(tensors))
     for tensor in tensors:
         tensor.unshared = False
 
@@ -355,9 +357,10 @@ def unknown_call(
         not isinstance(part, Unknown) and not is_host_data(part) for part in parts
     )
     event = Unseen(m.place(node), may, given_tensors, may_be_a_step, obstacle, callee, reach)
-    has_inputs = any(not one.network for one in device_tensors(*given))
-    event.may_warm_up = given_tensors and (May.LAUNCH in may or (reach == -1 and has_inputs))
-    event.given_code = any(isinstance(one, (Function, Bound, Native, Instance)) for one in parts)
+    if given_tensors:
+        has_inputs = any(not one.network for one in device_tensors(*given))
+        event.may_warm_up = May.LAUNCH in may or (reach == -1 and has_inputs)
+    event.given_code = not _CODE.isdisjoint(map(type, parts))
     m.timeline.unknown(event)
     if given_tensors:
         draw(m)
@@ -402,7 +405,9 @@ def part_of(m: Machine, node: cst.CSTNode, whole: Tensor) -> Tensor:
 
 def alias(tensor: Tensor) -> Tensor:
     """A part of what may be a container: the same work, under another name."""
-    return dataclasses.replace(tensor, network=None, shape=None)
+    part = tensor.copy()
+    part.network = part.shape = None
+    return part
 
 
 def _weight_of(inputs: Sequence[Tensor], *, heavy: bool) -> Weight:

@@ -5,17 +5,20 @@ An event has a place, a place lies in loops, and a loop holds events, so they sh
 
 from __future__ import annotations
 
+import functools
 import sys
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import auto
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from xlalint.analysis.control import Call, DependsOn, Guard, Inside, LoopKind, RankSplit
 from xlalint.analysis.order import Events, N, Node
 from xlalint.analysis.work import WorkState
 from xlalint.models.enums import FastEnum, FastFlag
 from xlalint.source.tree import Site
+
+T = TypeVar("T")
 
 Shape = tuple[int | None, ...]
 UNRESOLVED = "unresolved"  # the op that stands for what an unknown call may have traced
@@ -379,6 +382,19 @@ class Observe(Event):
     """A profiler span begins or ends, or the runtime's counters are read."""
 
 
+def once_per_loop(question: Callable[[Loop], T]) -> Callable[[Loop], T]:
+    """For one that goes through a loop's events, and is asked only after the walk."""
+
+    @functools.wraps(question)
+    def answer(loop: Loop) -> T:
+        if question not in loop._answers:
+            loop._answers[question] = question(loop)
+        found: T = loop._answers[question]
+        return found
+
+    return answer
+
+
 @dataclass(eq=False, slots=True)
 class Loop(Event):
     """One run of a loop. Its events are those from its own position up to `ended`."""
@@ -390,6 +406,7 @@ class Loop(Event):
     ended: int = sys.maxsize
     unrolled: bool = False  # each of its passes is walked
     may_grow: bool = False  # its second pass added to a tensor of the first, so a third is walked
+    _answers: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def events(self, kind: type[N], until: int = sys.maxsize) -> list[N]:
         """What happened in it, inner loops included."""
@@ -417,6 +434,7 @@ class Loop(Event):
         return bool(self.trips and self.trips <= passes)
 
     @property
+    @once_per_loop
     def runs_network(self) -> bool:
         return any(op.runs_network for op in self.events(Op))
 
@@ -425,6 +443,7 @@ class Loop(Event):
         return bool(self.events(Barrier))
 
     @property
+    @once_per_loop
     def waits(self) -> bool:
         """Whether the thread that runs it may wait for the device."""
         reads = (one for one in self.events(Read) if one.may_wait)
@@ -433,11 +452,13 @@ class Loop(Event):
         return any(Inside.OTHER_THREAD not in one.place.inside for one in waits)
 
     @property
+    @once_per_loop
     def trains(self) -> Place | None:
         """Where one of its own steps updates the weights."""
         return next((place for place, is_own in self._updates() if is_own), None)
 
     @property
+    @once_per_loop
     def inner_training(self) -> bool:
         return not all(is_own for _, is_own in self._updates())
 

@@ -80,6 +80,8 @@ def of_comparison(
 
 def split_by(value: Value) -> RankSplit | None:
     """How the truth of a value differs."""
+    if not getattr(value, "varies", ()):
+        return None
     for one in variations(_RANK, value) + variations(_SHARD, value):
         if not one.by_rank:
             return RankSplit(one.place.site, None)

@@ -22,7 +22,7 @@ from xlalint.analysis.events import (
 from xlalint.analysis.machine import Machine
 from xlalint.analysis.python.syntax import wording
 from xlalint.analysis.state.ops import below, indices
-from xlalint.analysis.state.values import Duration, Function, Reading, Value, within
+from xlalint.analysis.state.values import Duration, Function, Reading, Value, flattened, within
 from xlalint.analysis.timing import Drop, Endpoint, Timer, are_bare_ops
 from xlalint.models import guesses
 from xlalint.models.guesses import words
@@ -164,12 +164,8 @@ def _first_runs(m: Machine, ran: int, ran_before: int) -> list[Op]:
         if is_first and m.runtime.first_run is FirstRun.FIRST_WORK:
             return heavy or work
         work = [op for op in work if op.build]
-    seen: dict[object, dict[object, Op]] = {}
-    for index in indices(ran_before & ops.computed):
-        entry = ops.entries[index]
-        seen.setdefault(entry.op, {})[entry.shapes, entry.length] = entry
     heavy = [one for one in work if one.weight is Weight.HEAVY]
-    new = [one for one in heavy or work if not any(map(one.matches, seen.get(one.op, {}).values()))]
+    new = [one for one in heavy or work if not ops.has_match(one, ran_before & ops.computed)]
     return new if heavy or len(new) == len(work) else []
 
 
@@ -179,11 +175,8 @@ def _loops_spanned(m: Machine, start: Clock, stop: Clock) -> list[Loop]:
     return [*reversed(begun), *left]
 
 
-def timers_in(*values: Value) -> Iterator[Timer]:
-    for value in values:
-        for part in within(value):
-            if type(part) is Duration:
-                yield from part.timers
+def timers_in(*values: Value) -> list[Timer]:
+    return [timer for part in flattened(values) if type(part) is Duration for timer in part.timers]
 
 
 def name(value: Value, text: str) -> None:
@@ -242,4 +235,4 @@ def note_kept(m: Machine, value: Value) -> None:
 
 def ignore_first_sample(value: Value) -> None:
     for timer in timers_in(value):
-        timer.first_sample_ignored |= timer.step is not None or len(list(timers_in(value))) > 1
+        timer.first_sample_ignored |= timer.step is not None or len(timers_in(value)) > 1

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from xlalint.analysis import device
 from xlalint.analysis.machine import Machine
@@ -21,8 +20,19 @@ from xlalint.analysis.state.values import (
 
 def leaves(m: Machine, trees: Iterable[Value]) -> list[Value]:
     """The tensors in them, and the unknowns that may be tensors."""
-    seen: set[Value] = set()
-    return [leaf for tree in trees for leaf in _leaves(m, tree, seen)]
+    found: list[Value] = []
+    waiting, seen = list(trees)[::-1], set()
+    while waiting:
+        if (tree := waiting.pop()) in seen:
+            continue
+        seen.add(tree)
+        if isinstance(tree, (Tensor, Unknown)):
+            found.append(getattr(tree, "refined_to", None) or tree)
+        elif isinstance(tree, (Sequence, Mapping, Network)) or _is_tree_of_attributes(tree):
+            waiting += list(tree.parts())[::-1]
+        if network := tree if type(tree) is Network else getattr(tree, "network", None):
+            found.append(device.weights_of(m, network))
+    return found
 
 
 def tensors(m: Machine, trees: Iterable[Value]) -> list[Tensor]:
@@ -31,25 +41,15 @@ def tensors(m: Machine, trees: Iterable[Value]) -> list[Tensor]:
 
 def inputs(m: Machine, trees: Iterable[Value]) -> list[Tensor]:
     """Their tensors, for an op that runs on the device wherever they came from."""
-    return [dataclasses.replace(one, from_unknown=False) for one in tensors(m, trees)]
+    copies = [one.copy() for one in tensors(m, trees)]
+    for one in copies:
+        one.from_unknown = False
+    return copies
 
 
-def _leaves(m: Machine, tree: Value, seen: set[Value]) -> Iterator[Value]:
-    if tree in seen:
-        return
-    seen.add(tree)
-    if isinstance(tree, (Tensor, Unknown)):
-        yield getattr(tree, "refined_to", None) or tree
-    if network := tree if isinstance(tree, Network) else getattr(tree, "network", None):
-        yield device.weights_of(m, network)
-    if isinstance(tree, (Sequence, Mapping, Network)) or (
-        isinstance(tree, Instance) and _may_be_tree(tree)
-    ):
-        for part in tree.parts():
-            yield from _leaves(m, part, seen)
-
-
-def _may_be_tree(instance: Instance) -> bool:
+def _is_tree_of_attributes(value: Value) -> bool:
     """An object of a plain class is a leaf, unless the class is registered with the library."""
-    cls = instance.cls
+    if type(value) is not Instance:
+        return False
+    cls = value.cls
     return bool(cls.bases) or cls.is_record or "register" in cls.scope.file.source.text

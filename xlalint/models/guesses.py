@@ -122,7 +122,7 @@ def flag_value(guesser: Guesser, *names: str) -> bool | None:
         return True
     is_other = _holds(guesser, _OTHER_FLAG, names)
     plain = [name.partition("_")[2] for name in names if name.startswith(("no_", "disable_"))]
-    is_opposite = not guesser.runtime.has_barriers and is_device_flag(guesser, *plain)
+    is_opposite = plain and not guesser.runtime.has_barriers and is_device_flag(guesser, *plain)
     return False if is_other or is_opposite else None
 
 

@@ -34,8 +34,9 @@ from xlalint.models.lowering import Baked, Flow
 _FLOWS: dict[Flow, Callable[[Machine, Invocation, Value], Variations]] = {}
 follows = Registrar(_FLOWS)
 
-_PASS_DATA_ON = (Effect.HOST, Effect.READ_COPY, Effect.AGGREGATE, Effect.KEEP, Effect.SHOW)
-_READ_NUMBERS = (Effect.READ_SCALAR, Effect.NUMBER)
+_READ_NUMBERS = {Effect.READ_SCALAR, Effect.NUMBER}
+_PASS_DATA_ON = {Effect.HOST, Effect.READ_COPY, Effect.AGGREGATE, Effect.KEEP, Effect.SHOW}
+_PASS_DATA_ON |= _READ_NUMBERS
 
 
 @OBSERVERS.append
@@ -52,14 +53,15 @@ def _observe(m: Machine, call: Invocation, result: Value) -> None:
 def _data(m: Machine, call: Invocation, result: Value) -> Variations:
     if isinstance(result, Tensor) and call.has(Trait.RANDOM):
         return (Variation(Cause.ITEM, m.place(call.node)), *m.facts.history.seeded_by_rank)
-    given = [part for value in call.arguments for part in (value, *within(value, 1))]
-    if not (found := variations(DATA, *given)) or call.has(Trait.LIKE):
+    is_passed = isinstance(result, Tensor) or call.api.effect in _PASS_DATA_ON
+    if not is_passed or call.has(Trait.LIKE):
         return ()
-    if call.api.effect in _READ_NUMBERS and isinstance(call.subject, Tensor):
+    given = [part for value in call.arguments for part in (value, *within(value, 1))]
+    found = variations(DATA, *given)
+    if found and call.api.effect in _READ_NUMBERS and isinstance(call.subject, Tensor):
         read = changes.as_cause(Cause.READ, variations((Cause.ITEM,), *given), m.place(call.node))
         return read + variations((Cause.SHARD,), *given)
-    is_passed = isinstance(result, Tensor) or call.api.effect in (*_PASS_DATA_ON, *_READ_NUMBERS)
-    return found if is_passed else ()
+    return found
 
 
 @follows(Flow.NUMBER)

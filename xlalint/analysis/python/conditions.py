@@ -131,11 +131,11 @@ def branch(
     lasting, is_setting = outer, decision.depends_on is DependsOn.OTHER and tests_a_setting(test)
     statement, jumps = frame.statement, frame.jumps
     either_way, with_device = JoinPoint(m), JoinPoint(m)
-    sides_with_device = 0
+    site, sides_with_device = m.site(test), 0
     for passed, walk in ((True, then), (False, otherwise)):
         either_way.restart()
         frame.statement = statement
-        guard = Guard(m.site(test), decision.depends_on, passed, is_setting, decision.split)
+        guard = Guard(site, decision.depends_on, passed, is_setting, decision.split)
         m.guards = guarded = (*outer, guard)
         assume(m, decision, passed)
         walk()

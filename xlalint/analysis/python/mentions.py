@@ -6,10 +6,10 @@ files.
 
 from __future__ import annotations
 
+import functools
 import re
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import libcst as cst
 
@@ -92,7 +92,7 @@ def values_used_by(m: Machine, code: Value) -> list[Value]:
 
 
 def _variables_of(function: Function) -> Iterator[Value]:
-    names = _mentions(function).variables
+    names = _mentions(function).first_names
     scope: Scope | None = function.scope
     while scope:
         variables = scope.variables
@@ -105,23 +105,42 @@ def _search(
 ) -> bool:
     waiting, seen = [function], {function.node}
     while waiting and len(seen) <= _MAX_SEARCHED:
-        for name in _mentions(waiting.pop()).dotted:
-            last = name.rpartition(".")[2]
-            if pattern.search(name) or last in last_names:
-                return True
-            # Any object may have a method of that name, so only the function's own counts.
-            if last == name or name.count(".") == 1:
-                named = m.memo.functions.get(last, {}).values()
-                is_own = name.startswith(("self.", "cls."))
-                new = [one for one in named if one.node not in seen and bool(one.owner) == is_own]
-                seen.update(one.node for one in new)
-                waiting += new
+        mentions = _mentions(waiting.pop())
+        if mentions.match(pattern) or not last_names.isdisjoint(mentions.last_names):
+            return True
+        for name, is_own in mentions.callees:
+            for one in m.memo.functions[name].values() if name in m.memo.functions else ():
+                if bool(one.owner) == is_own and one.node not in seen:
+                    seen.add(one.node)
+                    waiting.append(one)
     return False
 
 
-class _Mentions(NamedTuple):
-    dotted: frozenset[str]
-    variables: list[str]  # their first parts, in order
+class _Mentions:
+    """The dotted names in a function's body."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = sorted(set(names))
+        self._matches: dict[str, bool] = {}
+
+    def match(self, pattern: re.Pattern[str]) -> bool:
+        if pattern.pattern not in self._matches:
+            self._matches[pattern.pattern] = any(map(pattern.search, self._names))
+        return self._matches[pattern.pattern]
+
+    @functools.cached_property
+    def first_names(self) -> list[str]:
+        return sorted({name.partition(".")[0] for name in self._names})
+
+    @functools.cached_property
+    def last_names(self) -> frozenset[str]:
+        return frozenset(name.rpartition(".")[2] for name in self._names)
+
+    @functools.cached_property
+    def callees(self) -> list[tuple[str, bool]]:
+        """Each with whether it is its own method. Any other object may have one of that name."""
+        names = (name for name in self._names if name.count(".") <= 1)
+        return [(name.rpartition(".")[2], name.startswith(("self.", "cls."))) for name in names]
 
 
 _by_file: weakref.WeakKeyDictionary[ParsedFile, dict[cst.CSTNode, _Mentions]]
@@ -137,6 +156,5 @@ def _mentions(function: Function) -> _Mentions:
         else:
             parts = (node.body, *walk(node.body))
             names = [dotted(one) for one in parts if type(one) in (cst.Name, cst.Attribute)]
-        variables = sorted({name.partition(".")[0] for name in names})
-        known[node] = _Mentions(frozenset(names), variables)
+        known[node] = _Mentions(names)
     return known[node]

@@ -29,6 +29,7 @@ from xlalint.analysis.state.values import (
     Tensor,
     Unknown,
     Value,
+    any_varies,
     constant,
     device_tensors,
     host_data,
@@ -124,7 +125,8 @@ def arithmetic(
 
 
 def _bake_operands(m: Machine, node: cst.CSTNode, method: str, *operands: Value) -> None:
-    if (row := m.runtime.lowering.baked.get(method)) and device_tensors(*operands):
+    row = m.runtime.lowering.baked.get(method) if m.iterations else None
+    if row and any_varies(operands) and device_tensors(*operands):
         numbers = (one for one in operands if isinstance(one, Unknown) and one.is_data)
         changes.bake(m, node, Baked.CONSTANT, variations(NUMBERS, *numbers), row[0].advice)
 
@@ -136,10 +138,12 @@ def _is_template(left: Value, right: Value) -> bool:
 
 
 def dependence(m: Machine, *values: Value) -> DependsOn:
-    unknowns = (value for value in values if isinstance(value, Unknown))
-    return widest(
-        DependsOn.RANK if guesses.is_rank(m, one.name) else one.depends_on for one in unknowns
-    )
+    kinds = [
+        DependsOn.RANK if guesses.is_rank(m, one.name) else one.depends_on
+        for one in values
+        if type(one) is Unknown
+    ]
+    return widest(kinds)
 
 
 def _on_constants(m: Machine, op: str, left: object, right: object) -> Value:

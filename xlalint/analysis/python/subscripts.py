@@ -169,7 +169,7 @@ def get(m: Machine, node: cst.CSTNode, container: Value, index: Index) -> Value:
         return entry if found is UNBOUND else getattr(found, "became", None) or found
     if index.bounds and constant(index.bounds[0]) != 0:
         timers.ignore_first_sample(container)
-    if any(timers.timers_in(container)):
+    if timers.timers_in(container):
         return container
     return Unknown(
         key if isinstance(key, str) else "",

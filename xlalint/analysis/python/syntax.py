@@ -14,7 +14,8 @@ from xlalint.models.python import NOTEBOOK
 from xlalint.source.tree import walk
 
 SCOPES = (cst.FunctionDef, cst.Lambda, cst.ClassDef)
-_NODES_REMEMBERED = 1024  # each keeps its part of a tree alive
+# Few, since each keeps its part of a tree alive.
+_EXPRESSIONS_REMEMBERED, _BLOCKS_REMEMBERED = 1024, 256
 
 
 def dotted(node: cst.CSTNode | None) -> str:
@@ -23,6 +24,12 @@ def dotted(node: cst.CSTNode | None) -> str:
         owner = dotted(node.value)
         return f"{owner}.{node.attr.value}" if owner else ""
     return node.value if type(node) is cst.Name else ""
+
+
+def unquoted(string: cst.SimpleString) -> str:
+    """Its `raw_value`, which LibCST works out one character at a time."""
+    text = string.value.lstrip("bBrRuU")
+    return text[3:-3] if text.startswith(('"""', "'''")) else text[1:-1]
 
 
 def last_name(node: cst.CSTNode) -> str:
@@ -34,12 +41,12 @@ def last_name(node: cst.CSTNode) -> str:
     if type(node) is cst.Subscript:
         index = node.slice[0].slice
         if type(index) is cst.Index and type(index.value) is cst.SimpleString:
-            return index.value.raw_value
+            return unquoted(index.value)
         return last_name(node.value)
     return node.value if type(node) is cst.Name else ""
 
 
-@functools.lru_cache(_NODES_REMEMBERED)
+@functools.lru_cache(_EXPRESSIONS_REMEMBERED)
 def wording(node: cst.CSTNode) -> str:
     """The words of the names and strings in an expression."""
     if isinstance(node, cst.BaseCompoundStatement):
@@ -76,11 +83,12 @@ def is_notebook_marker(node: cst.CSTNode) -> bool:
     return type(node) is cst.Call and dotted(node.func).startswith(NOTEBOOK)
 
 
+@functools.lru_cache(_BLOCKS_REMEMBERED)
 def yields(node: cst.CSTNode) -> bool:
     return any(type(part) is cst.Yield for part in walk(node, SCOPES))
 
 
-@functools.lru_cache(_NODES_REMEMBERED // 4)
+@functools.lru_cache(_BLOCKS_REMEMBERED)
 def kinds_in(block: cst.CSTNode) -> frozenset[type]:
     """The types of the nodes below it."""
     return frozenset(map(type, walk(block)))

@@ -10,6 +10,7 @@ from xlalint.analysis import device, timers
 from xlalint.analysis.events import ReadKind
 from xlalint.analysis.machine import Machine, evaluates
 from xlalint.analysis.python import attributes
+from xlalint.analysis.python.syntax import unquoted
 from xlalint.analysis.state.values import (
     ACCELERATOR,
     Arguments,
@@ -45,7 +46,7 @@ def _other_literal(m: Machine, node: cst.CSTNode) -> Value:
 
 @evaluates(cst.SimpleString)
 def _string(m: Machine, node: cst.SimpleString) -> Value:
-    return m.constant(node.raw_value)
+    return m.constant(unquoted(node))
 
 
 @evaluates(cst.ConcatenatedString)
@@ -103,7 +104,7 @@ def show(m: Machine, node: cst.CSTNode, parts: Iterable[tuple[Value, cst.CSTNode
                 m.call(method, Arguments(), node)
                 break
         device.read(m, node, value, ReadKind.SHOW, operand)
-        if any(timers.timers_in(value)):
+        if timers.timers_in(value):
             timers.label(value, label)
             timers.show(m, node, [value])
             label = ""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from xlalint.analysis.control import LoopKind, widest
+from xlalint.analysis.control import LoopKind
 from xlalint.analysis.state.store import Cell, Store, both, either
 from xlalint.analysis.state.values import (
     UNBOUND,
@@ -57,7 +57,7 @@ _MAX_NETWORKS = 4
 _MAX_CHOICES = 6
 _MAX_TIMERS = 32
 _MAX_DEPTH = 4  # a container may hold itself
-_WITH_CODE = (Function, Bound, Native, External, Class, Instance, Region, Generator, ProjectModule)
+_WITH_CODE = {Function, Bound, Native, External, Class, Instance, Region, Generator, ProjectModule}
 
 
 def variable(value: Value = UNBOUND) -> Cell[Value]:
@@ -116,25 +116,37 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
         return b
     if type(a) is type(b) and (same := _join_alike(a, b, depth)):
         return same
-    if isinstance(a, Deferred) or isinstance(b, Deferred):
+    if type(a) is Deferred or type(b) is Deferred:
         return Deferred(lambda: join(_forced(a), _forced(b)))
-    low, high = sorted((_interest(a), _interest(b)))
+    ours, theirs = _interest(a), _interest(b)
+    low, high = (ours, theirs) if ours < theirs else (theirs, ours)
     if low != high and (high > 1 or (high == 1 and low < 0)):
-        return max(a, b, key=_interest)
+        return a if ours == high else b
+    return (high > 0 and _join_kindred(a, b)) or _join_as_unknown(a, b)
+
+
+def _join_kindred(a: Value, b: Value) -> Value | None:
+    """Of two containers, two iterables or two networks, whose classes may differ."""
     if {type(a), type(b)} == {Sequence, Mapping} and (tensors := device_tensors(a, b)):
         return dataclasses.replace(functools.reduce(_join_tensors, tensors), maybe_container=True)
     if {type(a), type(b)} == {Stream, Zipped}:  # as a loader, with and without a progress bar
         return a if isinstance(a, Zipped) else b
-    if isinstance(a, (Network, Instance)) and isinstance(b, (Network, Instance)) and low == 2:
-        return _one_of(a, b)
-    unknowns = [one for one in (a, b) if isinstance(one, Unknown)]
-    return Unknown(
-        is_data=all(is_host_data(one) and not _has_code(one) for one in (a, b)),
-        depends_on=widest(one.depends_on for one in unknowns),
-        provenance=max((one.provenance for one in unknowns), default=Provenance.UNSEEN),
-        choices=_choices(a, b),
-        varies=_join_variations(a, b),
-    )
+    are_objects = isinstance(a, (Network, Instance)) and isinstance(b, (Network, Instance))
+    return _one_of(a, b) if are_objects and _interest(a) == 2 else None
+
+
+def _join_as_unknown(a: Value, b: Value) -> Unknown:
+    has_code = _has_code(a) or _has_code(b)
+    joined = Unknown("", not has_code and is_host_data(a) and is_host_data(b))
+    if type(a) is Unknown and type(b) is Unknown:
+        joined.depends_on = max(a.depends_on, b.depends_on)
+        joined.provenance = max(a.provenance, b.provenance)
+    elif isinstance(unknown := a if type(a) is Unknown else b, Unknown):
+        joined.depends_on, joined.provenance = unknown.depends_on, unknown.provenance
+    if has_code or getattr(a, "choices", None) or getattr(b, "choices", None):
+        joined.choices = _choices(a, b)
+    joined.varies = _join_variations(a, b)
+    return joined
 
 
 def _join_variations(a: Value, b: Value) -> Variations:
@@ -162,7 +174,7 @@ def _choices(a: Value, b: Value) -> tuple[Value, ...]:
 
 
 def _has_code(value: Value) -> bool:
-    return isinstance(value, _WITH_CODE) or (isinstance(value, Constant) and bool(value.member_of))
+    return type(value) in _WITH_CODE or (type(value) is Constant and bool(value.member_of))
 
 
 def _identity(value: Value) -> object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from xlalint.analysis.events import Op, Weight
 
@@ -29,6 +29,9 @@ class OpTable:
         self._by_weight = dict.fromkeys(Weight, 0)
         self.computed = 0
         self.collective = 0
+        # The first `_sorted` ops, by what they compile to: one of each kind, and all of it as bits.
+        self._kinds: dict[Hashable, dict[Hashable, tuple[Op, int]]] = {}
+        self._sorted = 0
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -82,7 +85,19 @@ class OpTable:
         """The same, oldest first."""
         return self.latest(bits)[::-1]
 
+    def has_match(self, work: Op, bits: int) -> bool:
+        """Whether one of these compiles to the same thing as that."""
+        for one in self.entries[self._sorted :]:
+            kinds = self._kinds.setdefault(one.op, {})
+            example, members = kinds.get((one.shapes, one.length), (one, 0))
+            kinds[one.shapes, one.length] = example, members | 1 << one.index
+        self._sorted = len(self.entries)
+        alike = self._kinds.get(work.op, {}).values()
+        return any(members & bits and work.matches(example) for example, members in alike)
+
     def forget_from(self, index: int) -> None:
+        if index < self._sorted:
+            self._kinds, self._sorted = {}, 0
         del self.entries[index:]
         self.computed &= below(index)
         self.collective &= below(index)

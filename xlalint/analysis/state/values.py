@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum, auto
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from xlalint.analysis.control import DependsOn, LoopKind
@@ -156,6 +157,12 @@ class Tensor(Value):
     network: Network | None = None
     varies: Variations = ()
 
+    def copy(self) -> Tensor:
+        return Tensor(*_fields_of_tensor(self))
+
+
+_fields_of_tensor = attrgetter(*(one.name for one in fields(Tensor)))
+
 
 def host_tensor(shape: Shape | None = None, *, boolean: bool = False) -> Tensor:
     return Tensor(False, Cell(Lineage(), Lineage.__or__), 0, shape, boolean)
@@ -234,10 +241,13 @@ class Function(Value):
     scope: Scope
     owner: Class | None = None
     attributes: Variables = field(default_factory=dict)
+    _body: cst.CSTNode | None = field(default=None, init=False, repr=False)
 
     @property
     def body(self) -> cst.CSTNode:
-        return self.scope.file.bodies.of(self.node)
+        if self._body is None:
+            self._body = self.scope.file.bodies.of(self.node)
+        return self._body
 
     def parts(self) -> Iterator[Value]:
         yield self.scope
@@ -435,7 +445,10 @@ def variations(causes: Container[Cause] | None, *values: Value) -> Variations:
 
 
 def any_varies(values: Iterable[Value]) -> bool:
-    return any(getattr(value, "varies", ()) for value in values)
+    for value in values:  # noqa: SIM110 - `any` takes twice as long
+        if getattr(value, "varies", ()):
+            return True
+    return False
 
 
 _OF_PARTS = DATA | SHAPES | {Cause.LENGTH}
@@ -443,11 +456,17 @@ _OF_PARTS = DATA | SHAPES | {Cause.LENGTH}
 
 def of_parts(whole: Value) -> Variations:
     """How the items and attributes of something that is not looked into vary."""
-    return variations(_OF_PARTS, whole)
+    return variations(_OF_PARTS, whole) if getattr(whole, "varies", ()) else ()
 
 
 def device_tensors(*values: Value) -> list[Tensor]:
-    return [part for part in flattened(values) if type(part) is Tensor and part.on_device]
+    found: list[Tensor] = []
+    for value in values:
+        if type(value) is Sequence or type(value) is Mapping:
+            found += [part for part in within(value) if type(part) is Tensor and part.on_device]
+        elif type(value) is Tensor and value.on_device:
+            found.append(value)
+    return found
 
 
 def network_of(value: Value) -> Network | None:
