@@ -83,8 +83,9 @@ from xlalint.findings import Level
 from xlalint.models import guesses
 from xlalint.rule import Launches, Probe, Report, rule
 
+from ._benchmarks import is_benchmark
 from ._evidence import main_work, traced_at
-from ._timers import device_timers, is_benchmark, probes, says
+from ._timers import device_timers, probes, says
 
 _SMALL, _LARGE = 2**12, 2**22  # elements
 

@@ -84,9 +84,10 @@ from xlalint.models.runtime import FirstRun
 from xlalint.rule import Launches, Probe, Report, Tally, rule
 from xlalint.source.tree import Site
 
+from ._benchmarks import is_benchmark, is_row_of_a_sweep
 from ._coverage import warmed_unseen
 from ._evidence import main_work, traced_at
-from ._timers import device_timers, is_benchmark, is_row_of_a_sweep, probes, says
+from ._timers import device_timers, probes, says
 
 
 @rule(

@@ -80,8 +80,9 @@ from xlalint.analysis.facts import FEW_OPS, Drop, Facts, Timer, Weight
 from xlalint.findings import Level
 from xlalint.rule import LAZY, Probe, Report, Role, rule
 
+from ._benchmarks import is_benchmark
 from ._evidence import Related, main_work, traced_at
-from ._timers import device_timers, is_benchmark, probes
+from ._timers import device_timers, probes
 
 
 @rule("XLA106", "timed-result-dropped", Level.ERROR, probe=Probe.DROPPED_RESULT, launches=LAZY)
