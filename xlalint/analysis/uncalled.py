@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,7 +42,10 @@ def end_run(m: Machine) -> None:
 class UncalledFunctions:
     def __init__(self, m: Machine) -> None:
         self._m = m
-        self._mentioned = set(_WORD.findall(m.facts.entry.source.text.replace("def ", "def_")))
+
+    @functools.cached_property
+    def _mentioned(self) -> set[str]:
+        return set(_WORD.findall(self._m.facts.entry.source.text.replace("def ", "def_")))
 
     def run(self, candidates: list[Defined]) -> None:
         """Those that the file never mentions go first, since they may call the others."""

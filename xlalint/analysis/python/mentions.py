@@ -38,16 +38,22 @@ _MAX_SEARCHED = 40  # functions
 _MAX_VALUES = 200
 
 
-def code_in(values: Iterable[Value], seen: set[Value]) -> Iterator[Value]:
-    for part in flattened(values):
-        if part not in seen:
+def code_in(values: Iterable[Value], seen: set[Value]) -> list[Value]:
+    """Depth first, leaving out what has been seen."""
+    found, waiting = [], flattened(values)[::-1]
+    while waiting:
+        if (part := waiting.pop()) not in seen:
             seen.add(part)
-            yield part
-            yield from code_in(_inner_code(part), seen)
+            found.append(part)
+            if type(part) is not Function and (inner := _inner_code(part)):
+                waiting += flattened(inner)[::-1]
+    return found
 
 
 def _inner_code(value: Value) -> Iterable[Value]:
     match value:
+        case Unknown():
+            return value.choices
         case Bound() | Method() | Generator():
             return [value.function]
         case Native() | Zipped() | Deferred():
@@ -56,8 +62,6 @@ def _inner_code(value: Value) -> Iterable[Value]:
             return [value.cls]
         case Class():
             return [*value.bases, *(cell.value for cell in value.scope.variables.values())]
-        case Unknown():
-            return value.choices
     return ()
 
 
@@ -73,9 +77,9 @@ def any_leads_to(
     known, defined = m.memo.searches, len(m.memo.functions)
     for function in functions:
         key = function.node, pattern.pattern, defined
-        if key not in known:
-            known[key] = _search(m, function, pattern, last_names)
-        if known[key]:
+        if (found := known.get(key)) is None:
+            found = known[key] = _search(m, function, pattern, last_names)
+        if found:
             return True
     return False
 

@@ -7,9 +7,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-import libcst as cst
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xlalint.analysis.control import Call, Guard, Inside
 from xlalint.analysis.events import Iteration, Place
@@ -29,6 +27,9 @@ from xlalint.analysis.state.values import (
 from xlalint.analysis.variation import Variations
 from xlalint.analysis.work import WorkState
 from xlalint.source.tree import ParsedFile, Site
+
+if TYPE_CHECKING:
+    import libcst as cst
 
 _KEPT = 6
 _WITH_CODE = frozenset({Bound, Class, Function, Generator, Instance, Native})
