@@ -6,15 +6,13 @@ bounded depth, and a batch that is taken back either rules a fix out or is never
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from xlalint.apply.batch import Batch
+from xlalint.apply.batch import Batch, Offer, choose_batch
 from xlalint.apply.draft import Draft
-from xlalint.apply.splice import CannotEdit
 from xlalint.apply.tracking import Tracked, is_harmless, key_of
 from xlalint.check.run import Linter, Results
 from xlalint.findings import Finding, Fix
@@ -51,7 +49,7 @@ class _Fixer:
         self._tracked = [Tracked.of(finding, 0) for finding in self._results.findings]
         # By the finding as it was first reported:
         self._refused: dict[Finding, str] = {}
-        self._kept_apart: list[set[Finding]] = []  # one of each set is to blame for something
+        self._suspects: list[set[Finding]] = []  # one of each set is to blame for something
 
     def run(self) -> FixOutcome:
         first = self._results.findings
@@ -71,29 +69,25 @@ class _Fixer:
     def _fix_of(self, finding: Finding) -> Fix | None:
         return finding.fix if finding.fix and (finding.fix.safe or self._unsafe) else None
 
-    def _new_batch(self) -> Batch:
+    def _batch_of(self, offers: Iterable[Offer]) -> Batch:
         editable = set(self._results.files) - self._results.crashes.keys()
-        return Batch(self._linter, self._draft, editable)
+        return choose_batch(offers, self._suspects, self._linter, self._draft, editable)
 
     def _try_a_batch(self) -> bool:
-        batch, current = self._new_batch(), self._current()
-        chosen: dict[Finding, Finding] = {}
-        for one in sorted(self._tracked, key=lambda one: _turn(one.origin)):
-            origin, fix = one.origin, self._fix_of(current[one.origin])
-            if not fix or origin in self._refused or one.generation > _MAX_GENERATION:
-                continue
-            if any(origin in group and not group.isdisjoint(chosen) for group in self._kept_apart):
-                continue
-            try:
-                if batch.offer(current[origin], fix):
-                    chosen[origin] = current[origin]
-            except CannotEdit as error:
-                self._refused[origin] = str(error)
-        if chosen:
-            self._try(batch, chosen)
-        return bool(chosen)
+        current = self._current()
+        batch = self._batch_of(
+            Offer(one.origin, current[one.origin], fix)
+            for one in sorted(self._tracked, key=lambda one: _turn(one.origin))
+            if one.origin not in self._refused and one.generation <= _MAX_GENERATION
+            if (fix := self._fix_of(current[one.origin]))
+        )
+        self._refused.update(batch.refused)
+        if batch.chosen:
+            self._try(batch)
+        return bool(batch.chosen)
 
-    def _try(self, batch: Batch, chosen: dict[Finding, Finding]) -> None:
+    def _try(self, batch: Batch) -> None:
+        chosen = batch.chosen
         before: dict[Path, bytes] = {}
         tracked, results = self._tracked, self._results
         for _ in range(1 + _MAX_FOLLOW_UPS):
@@ -131,19 +125,16 @@ class _Fixer:
         }
 
     def _follow_up(self, findings: Iterable[Finding]) -> Batch:
-        batch = self._new_batch()
-        for finding in findings:
-            if fix := self._fix_of(finding):
-                with contextlib.suppress(CannotEdit):
-                    batch.offer(finding, fix)
-        return batch
+        return self._batch_of(
+            Offer(one, one, fix) for one in findings if (fix := self._fix_of(one))
+        )
 
     def _blame(self, faults: Iterable[tuple[set[Finding], str]]) -> None:
         for suspects, fault in faults:
             if len(suspects) == 1:
                 self._refused.setdefault(next(iter(suspects)), f"the fix was taken back: {fault}")
-            else:
-                self._kept_apart.append(suspects)
+            elif suspects not in self._suspects:
+                self._suspects.append(suspects)
 
     def _write(self, data: dict[Path, bytes]) -> None:
         for path, content in data.items():

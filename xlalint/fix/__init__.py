@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from xlalint.fix.footprint import resting_on
 from xlalint.fix.refusal import unless_impossible
 
 if TYPE_CHECKING:
@@ -33,26 +34,32 @@ def api_style(facts: Facts, site: Site) -> ApiStyle:
 
 @unless_impossible
 def wait_at_stop(facts: Facts, timer: Timer) -> Fix:
-    from xlalint.fix import timers
+    from xlalint.fix import stretches, timers
 
-    return _fixes(facts).wait_at_stop(facts, timer) or timers.wait_at_stop(facts, timer)
+    fix = _fixes(facts).wait_at_stop(facts, timer) or timers.wait_at_stop(facts, timer)
+    return resting_on(fix, stretches.of_stop(facts, timer))
 
 
 @unless_impossible
 def wait_at_start(facts: Facts, timer: Timer) -> Fix:
-    from xlalint.fix import timers
+    from xlalint.fix import stretches, timers
 
-    return _fixes(facts).wait_at_start(facts, timer) or timers.wait_at_start(facts, timer)
+    fix = _fixes(facts).wait_at_start(facts, timer) or timers.wait_at_start(facts, timer)
+    return resting_on(fix, stretches.of_start(facts, timer))
 
 
 @unless_impossible
 def keep_result(facts: Facts, timer: Timer, drop: Drop) -> Fix:
-    return _fixes(facts).keep_result(facts, timer, drop)
+    from xlalint.fix import stretches
+
+    return resting_on(_fixes(facts).keep_result(facts, timer, drop), stretches.of_drop(facts, drop))
 
 
 @unless_impossible
 def defer_read(facts: Facts, read: Read) -> Fix:
-    return _fixes(facts).defer_read(facts, read)
+    from xlalint.fix import stretches
+
+    return resting_on(_fixes(facts).defer_read(facts, read), stretches.of_read(facts, read))
 
 
 @unless_impossible
@@ -60,9 +67,14 @@ def remove_barrier(
     facts: Facts, barrier: Barrier, *, previous: Barrier | None = None, doubt: str = ""
 ) -> Fix:
     """`previous` is the barrier that makes it needless, if that comes before it."""
-    return _fixes(facts).remove_barrier(facts, barrier, previous, doubt)
+    from xlalint.fix import stretches
+
+    fix = _fixes(facts).remove_barrier(facts, barrier, previous, doubt)
+    return resting_on(fix, stretches.of_barrier(facts, barrier))
 
 
 @unless_impossible
 def add_barrier(facts: Facts, loop: Loop) -> Fix:
-    return _fixes(facts).add_barrier(facts, loop)
+    from xlalint.fix import stretches
+
+    return resting_on(_fixes(facts).add_barrier(facts, loop), stretches.of_loop(facts, loop))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from xlalint.findings import Finding, Fix
+from xlalint.fix.footprint import standing_for
 
 Users = Callable[[Path, str], set[Path]]  # the other files that use a name from a file
 
@@ -27,7 +28,7 @@ def with_agreed_fix(findings: Sequence[Finding], users: Users) -> Finding:
     fix = next((fix for fix in fixes if not fix.safe), fixes[0])
     if fix.safe and (reason := _objection(fixes, users)):
         fix = replace(fix, safe=False, reason=reason)
-    return replace(first, fix=fix)
+    return replace(first, fix=standing_for(fix, (one.fix for one in findings if one.fix)))
 
 
 def _objection(fixes: Sequence[Fix], users: Users) -> str:

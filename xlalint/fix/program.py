@@ -7,16 +7,20 @@ import bisect
 import functools
 import re
 import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from xlalint.analysis.facts import Facts, Op
+from xlalint.analysis.facts import Barrier, Event, Facts, Loop, Op, Read, Timer
 from xlalint.analysis.state.history import State, Visit
 from xlalint.analysis.state.store import Cell
 from xlalint.findings import Position
 from xlalint.fix.document import Document, document_of, once_per_document
 from xlalint.source.positions import statement_start
+from xlalint.source.tree import Site
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 
 
 class Program:
@@ -28,8 +32,15 @@ class Program:
         self.history = facts.history
         self.runtime = facts.runtime
         self.files = {file.source.path: file for file in facts.history.visits}
+        self.paths = frozenset(self.files)
         self._visits: dict[Document, dict[Position | None, list[Visit]]] = {}
         self._mentions: dict[re.Pattern[str], bool] = {}
+        self._timers, self._reads = facts.timers, facts.reads
+        # A loop works these out from all its events each time.
+        self.waits: Callable[[Loop], bool] = functools.cache(lambda loop: loop.waits)
+        self.has_steps: Callable[[Loop], bool] = functools.cache(
+            lambda loop: any(inner.takes_steps for inner in loop.events(Loop))
+        )
 
     def visits(self, document: Document, statement: ast.stmt) -> list[Visit]:
         if document not in self._visits:
@@ -37,6 +48,47 @@ class Program:
             for visit in self.history.visits[self.files[document.source.path]]:
                 by_start.setdefault(statement_start(visit.place.site), []).append(visit)
         return self._visits[document].get(document.start(statement), [])
+
+    def end_of(self, visit: Visit) -> int:
+        """The count of events after a statement that no path gets past, such as a `return`."""
+        end, statement = visit.before.events, visit.place.site.statement
+        while end < len(self.events) and statement in _statements(self.events[end]):
+            end += 1
+        return end
+
+    @functools.cached_property
+    def events_by_statement(self) -> dict[object, list[int]]:
+        """Those that each statement's own code makes, itself or through a call."""
+        return _grouped((each, event.at) for event in self.events for each in _statements(event))
+
+    @functools.cached_property
+    def timers_by_start(self) -> dict[Site, list[Timer]]:
+        return _grouped((one.start.site, one) for one in self._timers)
+
+    @functools.cached_property
+    def timers_by_stop(self) -> dict[Site, list[Timer]]:
+        return _grouped((one.stop.site, one) for one in self._timers)
+
+    @functools.cached_property
+    def timers_by_drop(self) -> dict[Site, list[Timer]]:
+        return _grouped((drop.place.site, one) for one in self._timers for drop in one.dropped)
+
+    @functools.cached_property
+    def rates(self) -> dict[Loop, list[Timer]]:
+        """The timers that give each loop's throughput."""
+        return _grouped((loop, one) for one in self._timers if one.is_rate for loop in one.loops)
+
+    @functools.cached_property
+    def reads_by_site(self) -> dict[Site, list[Read]]:
+        return _grouped((one.place.site, one) for one in self._reads)
+
+    @functools.cached_property
+    def barriers_by_site(self) -> dict[Site, list[Barrier]]:
+        return _grouped((one.place.site, one) for one in self.events.of(Barrier))
+
+    @functools.cached_property
+    def loops_by_site(self) -> dict[Site, list[Loop]]:
+        return _grouped((one.site, one) for one in self.events.of(Loop))
 
     def held(self, cell: Cell[T], state: State) -> T:
         """What a cell held by then, on that path. Only for a runtime without barriers."""
@@ -71,8 +123,25 @@ class Program:
         return any(op.trains for op in self.events.of(Op))
 
     @functools.cached_property
+    def has_collectives(self) -> bool:
+        return any(op.op in self.runtime.calls.collectives for op in self.events.of(Op))
+
+    @functools.cached_property
     def has_several_ranks(self) -> bool:
         return self.mentions(self.runtime.calls.several_ranks)
+
+
+def _grouped(pairs: Iterable[tuple[Key, T]]) -> dict[Key, list[T]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+def _statements(event: object) -> set[object]:
+    if not isinstance(event, Event):
+        return set()
+    return {event.place.site.statement, *(call.site.statement for call in event.place.calls)}
 
 
 @once_per_document

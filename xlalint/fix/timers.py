@@ -13,6 +13,7 @@ from xlalint.fix.edits import insert_above, insert_after, insert_before, surroun
 from xlalint.fix.library_timers import wait_in_magic, wait_in_timed_callable
 from xlalint.fix.nodes import FUNCTIONS, WITHS, Node, magic_marker, own_nodes
 from xlalint.fix.points import Point, Side
+from xlalint.fix.program import program_of
 from xlalint.fix.refusal import NoFix, best_of
 from xlalint.fix.work import is_traced_by
 from xlalint.fix.writer import CallWriter, fixes_of, writer_at
@@ -134,10 +135,11 @@ class TimerEnd:
 
 def rate_doubts(facts: Facts, place: Place) -> list[str]:
     """In a loop with no wait, the host traces one pass while the device runs the last."""
-    loops = {one.loop for one in place.iterations if not one.loop.waits}
+    program = program_of(facts)
     slows_a_true_rate = any(
-        timer.is_rate and not (timer.pending or timer.in_flight) and loops & set(timer.loops)
-        for timer in facts.timers
+        not (timer.pending or timer.in_flight or program.waits(one.loop))
+        for one in place.iterations
+        for timer in program.rates.get(one.loop, ())
     )
     return ["a wait in each pass would lower the rate that is timed around it"] * slows_a_true_rate
 

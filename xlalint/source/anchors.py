@@ -43,6 +43,12 @@ def anchor_finder(source: Callable[[Path], Source | None]) -> Callable[[Span], A
     return lambda span: anchors(span.path).at(span)
 
 
+def scope_finder(source: Callable[[Path], Source | None]) -> Callable[[Span], str]:
+    """The same for an anchor's scope alone, which needs no digest."""
+    anchors = functools.lru_cache(maxsize=1)(lambda path: _Anchors(source(path)))
+    return lambda span: anchors(span.path).scope_at(span)
+
+
 class _Anchors:
     """The anchors of one file."""
 
@@ -68,6 +74,10 @@ class _Anchors:
         statement = self._statements[index]
         neighbours = "".join(_head(each.node) for each in before + after)
         return Anchor(statement.scope, _digest(_head(statement.node)), _digest(neighbours))
+
+    def scope_at(self, span: Span) -> str:
+        index = self._index(self._source, span) if self._source else -1
+        return self._statements[index].scope if index >= 0 else ""
 
     def _index(self, source: Source, span: Span) -> int:
         if not self._statements:

@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 from xlalint.analysis.facts import Inside
 from xlalint.findings import Edit, Fix
+from xlalint.fix import stretches
+from xlalint.fix.footprint import Footprint, with_footprints
 from xlalint.fix.points import Point
 from xlalint.fix.refusal import NoFix
 from xlalint.fix.safety import ranks, steps
@@ -45,7 +47,18 @@ def assessed(
     if not suits_any:
         reasons += ways_in.doubts()
     callers = ways_in.summary(suits_any=suits_any)
-    return Fix(message, not reasons, tuple(edits), next(iter(reasons), ""), callers)
+    fix = Fix(message, not reasons, tuple(edits), next(iter(reasons), ""), callers)
+    return with_footprints(fix, [_footprint(point, action)])
+
+
+def _footprint(point: Point, action: Action) -> Footprint:
+    """A new barrier can only lift the doubts below, so of those only a rate's has a stretch."""
+    program = point.program
+    walk = program.entry.source.path, point.runtime.name
+    if action is Action.ADD_CLOSURE:  # with another barrier in the step, one at the read may do
+        return Footprint(walk, program.paths, (), tuple(stretches.of_steps(point)))
+    changes = tuple(stretches.at_point(point, whole=action is Action.REMOVE_BARRIER))
+    return Footprint(walk, program.paths, changes, (*changes, *stretches.of_rates_around(point)))
 
 
 def _device_doubts(point: Point) -> Iterator[str]:

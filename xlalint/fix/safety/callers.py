@@ -42,7 +42,7 @@ class WaysIn:
             frozenset(name for node, name in names.items() if node in self._called),
             frozenset(name for node, name in names.items() if node not in self._called),
             any(not first or not first[0].is_synthetic for first in starts),
-            None if suits_any else frozenset(self._program.files),
+            None if suits_any else self._program.paths,
         )
 
     def doubts(self) -> Iterator[str]:

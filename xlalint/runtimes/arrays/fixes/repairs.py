@@ -14,6 +14,7 @@ from xlalint.fix.edits import insert_above
 from xlalint.fix.loops import in_each_pass
 from xlalint.fix.nodes import magic_marker
 from xlalint.fix.points import Point, Side
+from xlalint.fix.program import program_of
 from xlalint.fix.refusal import best_of
 from xlalint.fix.writer import RuntimeFixes
 from xlalint.runtimes.arrays.fixes import library_timers
@@ -30,7 +31,7 @@ class ResultFixes(RuntimeFixes):
         self._kind = kind
 
     def wait_at_stop(self, facts: Facts, timer: Timer) -> Fix:
-        kind, same = self._kind, [one for one in facts.timers if one.stop.site == timer.stop.site]
+        kind, same = self._kind, program_of(facts).timers_by_stop[timer.stop.site]
         dues = _dues(timer, same, _due_at_stop)
         document, node = find(timer.stop.site)
         in_with = timers.is_with_item(document, node)
@@ -48,7 +49,7 @@ class ResultFixes(RuntimeFixes):
         )
 
     def wait_at_start(self, facts: Facts, timer: Timer) -> Fix:
-        kind, same = self._kind, [one for one in facts.timers if one.start.site == timer.start.site]
+        kind, same = self._kind, program_of(facts).timers_by_start[timer.start.site]
         dues, clock = _dues(timer, same, _due_at_start), timer.start.clock
 
         def in_front_of(site: Site) -> Fix:
@@ -79,7 +80,7 @@ class ResultFixes(RuntimeFixes):
         message, kind = "evaluate the result while it is alive", self._kind
         same = (
             Due(other.ended, one.work)
-            for other in facts.timers
+            for other in dict.fromkeys(program_of(facts).timers_by_drop[drop.place.site])
             for one in other.dropped
             if one.place.site == drop.place.site
         )

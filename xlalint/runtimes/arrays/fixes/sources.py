@@ -13,6 +13,7 @@ from xlalint.analysis.state.values import Value, device_tensors
 from xlalint.findings import Callers, Edit, Fix
 from xlalint.fix.document import find
 from xlalint.fix.edits import is_displayed, surround
+from xlalint.fix.footprint import standing_for
 from xlalint.fix.nodes import COMPREHENSIONS, Node, magic_marker
 from xlalint.fix.points import Moment, Point, Side
 from xlalint.fix.program import program_of
@@ -234,4 +235,4 @@ def _together(fixes: Sequence[Fix]) -> Fix:
         next((one.examined for one in ways if one.examined is not None), None),
     )
     worst = next((fix for fix in fixes if not fix.safe), fixes[0])
-    return replace(worst, edits=edits, _callers=callers)
+    return standing_for(replace(worst, edits=edits, _callers=callers), fixes)

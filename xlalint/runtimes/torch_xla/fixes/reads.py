@@ -10,6 +10,7 @@ from xlalint.findings import Fix
 from xlalint.fix import flow
 from xlalint.fix.document import Document, find, find_statement
 from xlalint.fix.edits import insert_before, replace_with_name
+from xlalint.fix.footprint import standing_for
 from xlalint.fix.nodes import LOOPS, callee_name
 from xlalint.fix.points import Point, Side
 from xlalint.fix.refusal import NoFix, best_of
@@ -58,7 +59,7 @@ def defer_read(facts: Facts, read: Read) -> Fix:
 
 def _together(at_read: Fix, in_each_step: Fix) -> Fix:
     return replace(
-        at_read,
+        standing_for(at_read, (at_read, in_each_step)),
         message=f"{at_read.message}, and one to each step",
         safe=at_read.safe and in_each_step.safe,
         edits=tuple(dict.fromkeys(at_read.edits + in_each_step.edits)),
