@@ -9,6 +9,16 @@ import torch, torch_xla
 import torch_xla.core.xla_model as xm
 x = torch.randn(512, 512, device=torch_xla.device())
 """
+OPTIONAL = """\
+import sys, time
+import torch
+if sys.argv[1] == "tpu":
+    import torch_xla.core.xla_model as xm
+    device = xm.xla_device()
+else:
+    device = "cpu"
+x = torch.randn(512, 512).to(device)
+"""
 CUDA = 'import time\nimport torch\nx = torch.randn(512, 512, device="cuda")\n'
 JAX = "import time\nimport jax\nimport jax.numpy as jnp\nx = jnp.ones((512, 512))\n"
 MLX = "import time\nimport mlx.core as mx\nx = mx.ones((512, 512))\n"
@@ -36,8 +46,12 @@ SHAPES = {
     "timers in a function": Shape(XLA, TIMER, IN_A_FUNCTION),
     "timers in a loop": Shape(XLA, TIMER, IN_A_LOOP),
     "timers that need an import": Shape(XLA.replace("import torch_xla.core", "#"), TIMER),
-    "timers with one start": Shape(XLA + "t = time.time()\n", "x = x @ x\nprint(time.time() - t)\n"),
+    "timers with one start": Shape(
+        XLA + "t = time.time()\n", "x = x @ x\nprint(time.time() - t)\n"
+    ),
     "timers after other work": Shape(XLA, "z{n} = x @ x\n" + TIMER),
+    "timers that need a guard": Shape(OPTIONAL, TIMER, IN_A_FUNCTION),
+    "timers on ranks": Shape(XLA + 'x = xm.all_reduce("sum", x)\n', TIMER, IN_A_FUNCTION),
     "timeit": Shape(XLA, "print(timeit.timeit(lambda: x @ x, number=9))\n"),
     "dropped results": Shape(XLA, DROP),
     "reads": Shape(XLA, READ, IN_A_LOOP),
@@ -47,6 +61,7 @@ SHAPES = {
     "empty barriers": Shape(XLA, "x = x @ x\ntorch_xla.sync()\ntorch_xla.sync()\nprint(x)\n"),
     "timers on CUDA": Shape(CUDA, TIMER),
     "timers in a function on CUDA": Shape(CUDA, TIMER, IN_A_FUNCTION),
+    "timers on another GPU": Shape(CUDA.replace('"cuda"', '"cuda:1"'), TIMER),
     "timers on JAX": Shape(JAX, TIMER),
     "timers in a function on JAX": Shape(JAX, TIMER, IN_A_FUNCTION),
     "dropped results on JAX": Shape(JAX, DROP),

@@ -91,13 +91,15 @@ def test_nothing_goes_above_a_cell_magic(content):
         apply_edits(NOTEBOOK, notebook("%%time\nf()").encode(), [edit])
 
 
-def fix_words(path, replacements, *, unsafe=False, safe=True, target=None):
+def fix_words(path, replacements, *, unsafe=False, safe=True, target=None, lints=None):
     """Fix a file under a toy rule, which replaces words and adds an import."""
     linter, draft = Linter(Flags()), Draft()
 
     def lint():
         text = linter.source(path).text
         findings = []
+        if lints is not None:
+            lints.append(text)
         for old, new in replacements.items():
             for row, line in enumerate(text.split("\n"), 1):
                 for match in re.finditer(old, line):
@@ -153,6 +155,15 @@ def test_so_is_one_that_keeps_bringing_new_findings(workspace):
     assert path.read_text() == "import new\n\ndef f():\n  fresh\ndef g():\n  grow\n"
     ((_, reason),) = outcome.refusals
     assert outcome.fixed == 1 and "brought a new XLA101" in reason
+
+
+def test_the_fix_to_blame_is_found_by_halves(workspace):
+    words = ["old"] * 150 + ["grow"] + ["old"] * 49
+    text = "import new\n" + "".join(f"def f{n}():\n  {word}\n" for n, word in enumerate(words))
+    path, lints = workspace.write("a.py", text), []
+    outcome = fix_words(path, {"old": "fresh", "grow": "pass\n  grow"}, lints=lints)
+    assert path.read_text() == text.replace("old", "fresh")
+    assert len(outcome.refusals) == 1 and len(lints) < 50
 
 
 def test_a_new_finding_that_is_fixed_in_turn_is_not_counted(workspace):

@@ -6,10 +6,11 @@ This is the standard library's tree: its positions are free, and LibCST's are sl
 from __future__ import annotations
 
 import ast
+import bisect
 import functools
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from xlalint.findings import Position, Span
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, SCOPES, Node
@@ -18,6 +19,8 @@ from xlalint.source.positions import statement_start, text_range
 from xlalint.source.tree import ParsedFile, Site
 
 Answer = TypeVar("Answer")
+P = ParamSpec("P")
+_BLOCKS = ("body", "orelse", "finalbody")
 
 
 class Document:
@@ -25,9 +28,10 @@ class Document:
         self.source = file.source
         self._lines = file.source.text.split("\n")
         self.tree = file.python_tree or ast.Module([], [])  # in which no node will be found
-        self.answers: dict[object, Any] = {}
+        self.answers: dict[Hashable, Any] = {}
         self.nodes = list(ast.walk(self.tree))
         self._parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+        self._scopes: dict[ast.AST, ast.AST] = {}
 
     def node_at(self, start: Position, end: Position) -> Node:
         """The innermost expression or statement around a range of the text."""
@@ -44,6 +48,24 @@ class Document:
         return {self.start(node): node for node in self.nodes if isinstance(node, ast.stmt)}
 
     @functools.cached_property
+    def names(self) -> dict[str, list[ast.Name]]:
+        """Each place where a name is read, set or deleted."""
+        found: dict[str, list[ast.Name]] = {}
+        for node in self.nodes:
+            if isinstance(node, ast.Name):
+                found.setdefault(node.id, []).append(node)
+        return found
+
+    @functools.cached_property
+    def functions(self) -> dict[str, list[ast.stmt]]:
+        """By their last name."""
+        found: dict[str, list[ast.stmt]] = {}
+        for node in self.nodes:
+            if isinstance(node, FUNCTIONS):
+                found.setdefault(node.name, []).append(node)
+        return found
+
+    @functools.cached_property
     def star_imports(self) -> list[ast.ImportFrom]:
         imports = (node for node in self.nodes if isinstance(node, ast.ImportFrom))
         return [each for each in imports if each.names[0].name == "*"]
@@ -56,9 +78,7 @@ class Document:
         return f"line {span.start.row}{cell}{file}"
 
     def _around(self, node: ast.AST, start: Position, end: Position) -> Iterator[Node]:
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, ast.stmt) and (child.end_lineno or child.lineno) < start.row:
-                continue
+        for child in _children_from(node, start.row):
             # Before Python 3.12, each part of an f-string has the position of the whole.
             is_part = isinstance(node, ast.JoinedStr | ast.FormattedValue) and (
                 child is not getattr(node, "value", None)
@@ -118,17 +138,29 @@ class Document:
         return any(isinstance(outer, scopes) for outer in self.enclosing_parts(node))
 
     def scope(self, node: ast.AST) -> ast.AST:
-        return next(each for each in self.ancestors(node) if isinstance(each, SCOPES))
+        if node not in self._scopes:
+            outers = self.ancestors(node)
+            self._scopes[node] = next(each for each in outers if isinstance(each, SCOPES))
+        return self._scopes[node]
 
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
-        parent = self.parent(statement)
-        blocks = (getattr(parent, name, ()) for name in ("body", "orelse", "finalbody"))
-        return next(list(block) for block in blocks if statement in block)
+        """The tree's own list."""
+        return self._places[statement][0]
+
+    def index(self, statement: ast.stmt) -> int:
+        """In its block."""
+        return self._places[statement][1]
+
+    @functools.cached_property
+    def _places(self) -> dict[ast.stmt, tuple[list[ast.stmt], int]]:
+        fields = (getattr(node, name, None) for node in self.nodes for name in _BLOCKS)
+        blocks = (field for field in fields if isinstance(field, list))
+        return {each: (block, index) for block in blocks for index, each in enumerate(block)}
 
     def neighbour(self, statement: ast.stmt, offset: int) -> ast.stmt | None:
         """The statement before or after, in the same block and the same notebook cell."""
         block = self.block(statement)
-        index = block.index(statement) + offset
+        index = self.index(statement) + offset
         if 0 <= index < len(block) and self.span(block[index]).cell == self.span(statement).cell:
             return block[index]
         return None
@@ -157,17 +189,35 @@ class Document:
 
     def binders(self, name: str, at: ast.AST) -> list[ast.AST]:
         """The nodes that bind a name, as it is seen from a node."""
-        return self._bindings.get((self.owner(name, at), name), [])
+        return self.binders_in(self.owner(name, at), name)
+
+    def binders_in(self, scope: ast.AST, name: str) -> list[ast.AST]:
+        return self._bindings.get((scope, name), [])
 
     def owner(self, name: str, at: ast.AST) -> ast.AST:
         """The scope in which a name is looked up from a node."""
-        for depth, scope in enumerate(s for s in self.ancestors(at) if isinstance(s, SCOPES)):
+        return self.tree if at is self.tree else self.owner_from(self.scope(at), name)
+
+    def owner_from(self, inner: ast.AST, name: str) -> ast.AST:
+        """The same, from any node of a scope."""
+        scopes = (each for each in (inner, *self.ancestors(inner)) if isinstance(each, SCOPES))
+        for depth, scope in enumerate(scopes):
             binders = self._bindings.get((scope, name), ())
             if any(isinstance(binder, ast.Global) for binder in binders):
                 break
             if binders and not (depth and isinstance(scope, ast.ClassDef)):
                 return scope
         return self.tree
+
+
+def _children_from(node: ast.AST, row: int) -> Iterator[ast.AST]:
+    """Without the statements that end above a row."""
+    for _, field in ast.iter_fields(node):
+        children = field if isinstance(field, list) else [field]
+        first = 0
+        if children and isinstance(children[0], ast.stmt):
+            first = bisect.bisect_left(children, row, key=lambda child: child.end_lineno)
+        yield from (child for child in children[first:] if isinstance(child, ast.AST))
 
 
 def _identifiers(node: ast.AST) -> list[str]:
@@ -208,12 +258,17 @@ def find_statement(site: Site) -> tuple[Document, ast.stmt]:
     return document, document.statements[start]
 
 
-def once_per_document(ask: Callable[[Document], Answer]) -> Callable[[Document], Answer]:
+def once_per_document(
+    ask: Callable[Concatenate[Document, P], Answer],
+) -> Callable[Concatenate[Document, P], Answer]:
+    """And for each set of further arguments, which must be hashable."""
+
     @functools.wraps(ask)
-    def recall(document: Document) -> Answer:
-        if ask not in document.answers:
-            document.answers[ask] = ask(document)
-        answer: Answer = document.answers[ask]
+    def recall(document: Document, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+        question = ask, args, *kwargs.items()
+        if question not in document.answers:
+            document.answers[question] = ask(document, *args, **kwargs)
+        answer: Answer = document.answers[question]
         return answer
 
     return recall

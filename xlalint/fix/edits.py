@@ -106,7 +106,7 @@ def insert_above(document: Document, span: Span, code: Code) -> list[Edit]:
 def is_displayed(document: Document, statement: ast.stmt) -> bool:
     """Whether it ends a notebook's cell, which then shows its value."""
     block = document.block(statement)
-    markers = map(magic_marker, block[block.index(statement) + 1 :])
+    markers = map(magic_marker, block[document.index(statement) + 1 :])
     return next((each for each in markers if each != "stop_time"), "") == "display"
 
 

@@ -7,10 +7,12 @@ so these questions are answered from the syntax.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+import bisect
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from xlalint.fix.document import Document
+from xlalint.fix.document import Document, once_per_document
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, LOOPS, WITHS, callee_name, own_nodes
 
 _MAY_SKIP_A_PART = (ast.IfExp, ast.BoolOp, ast.Lambda, *COMPREHENSIONS)
@@ -39,13 +41,52 @@ def head(statement: ast.stmt) -> Iterator[ast.AST]:
 
 def earlier_statements(document: Document, at: ast.stmt) -> Iterator[ast.stmt]:
     """Those that come before it in its block and in the blocks around that, nearest first."""
-    scope = document.scope(at)
-    for outer in (at, *document.ancestors(at)):
-        if outer is scope:
-            return
-        if isinstance(outer, ast.stmt):
-            block = document.block(outer)
-            yield from reversed(block[: block.index(outer)])
+    for outer in _with_outer_statements(document, at):
+        yield from reversed(document.block(outer)[: document.index(outer)])
+
+
+def is_earlier(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
+    """Whether it is one of the other's `earlier_statements`."""
+    block, index = document.block(statement), document.index(statement)
+    return any(
+        document.block(outer) is block and index < document.index(outer)
+        for outer in _with_outer_statements(document, at)
+    )
+
+
+@once_per_document
+def _with_outer_statements(document: Document, statement: ast.stmt) -> list[ast.stmt]:
+    """As far as its scope, nearest first."""
+    scope = document.scope(statement)
+    around = takewhile(lambda outer: outer is not scope, document.ancestors(statement))
+    return [statement, *(outer for outer in around if isinstance(outer, ast.stmt))]
+
+
+def _binding_before(
+    document: Document, name: str, at: ast.stmt, *, after: bool
+) -> Iterator[ast.stmt]:
+    """Of its `earlier_statements`, those that hold a binder. `after` puts the statement first."""
+    yield from [at] * after
+    holders = _holders(document, document.owner(name, at), name)
+    for outer in _with_outer_statements(document, at):
+        in_block = holders.get(id(document.block(outer)), [])
+        earlier = bisect.bisect_left(in_block, document.index(outer), key=document.index)
+        yield from reversed(in_block[:earlier])
+
+
+@once_per_document
+def _holders(document: Document, scope: ast.AST, name: str) -> dict[int, list[ast.stmt]]:
+    """The statements that hold a binder of a scope's name, in order, by the `id` of their block."""
+    binders = document.binders_in(scope, name)
+    holders = {
+        outer
+        for binder in binders
+        for outer in _with_outer_statements(document, document.statement(binder))
+    }
+    found: dict[int, list[ast.stmt]] = {}
+    for holder in sorted(holders, key=document.index):
+        found.setdefault(id(document.block(holder)), []).append(holder)
+    return found
 
 
 def _carriers(document: Document, statement: ast.stmt) -> Iterator[ast.stmt]:
@@ -58,19 +99,19 @@ def _carriers(document: Document, statement: ast.stmt) -> Iterator[ast.stmt]:
         if isinstance(outer, ast.Try):
             is_sure = all(gives_up(handler.body) for handler in outer.handlers)
         elif isinstance(outer, ast.If):
-            is_sure = gives_up(outer.orelse if block == outer.body else outer.body)
+            is_sure = gives_up(outer.orelse if block is outer.body else outer.body)
         else:
             is_sure = isinstance(outer, WITHS)
-        if not is_sure or _has_before(outer, jumps, statement):
+        if not is_sure or _first_row(document, outer, jumps) < statement.lineno:
             return
         assert isinstance(outer, ast.stmt)
         statement = outer
 
 
-def _has_before(root: ast.AST, kinds: tuple[type[ast.stmt], ...], statement: ast.stmt) -> bool:
-    return any(
-        isinstance(node, kinds) and node.lineno < statement.lineno for node in own_nodes(root)
-    )
+@once_per_document
+def _first_row(_: Document, root: ast.AST, kinds: tuple[type[ast.stmt], ...]) -> int:
+    rows = (node.lineno for node in own_nodes(root) if isinstance(node, kinds))
+    return min(rows, default=sys.maxsize)
 
 
 def dominates(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
@@ -79,14 +120,15 @@ def dominates(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
         return False
     if document.is_within(at, statement):
         return True
-    return not set(_carriers(document, statement)).isdisjoint(earlier_statements(document, at))
+    return any(is_earlier(document, each, at) for each in _carriers(document, statement))
 
 
 def always_runs(document: Document, statement: ast.stmt) -> bool:
     """Whether each run of its function or module gets to it."""
     *_, outermost = _carriers(document, statement)
     scope = document.scope(statement)
-    return document.parent(outermost) is scope and not _has_before(scope, (ast.Return,), statement)
+    may_return = _first_row(document, scope, (ast.Return,)) < statement.lineno
+    return document.parent(outermost) is scope and not may_return
 
 
 def is_bound(document: Document, name: str, at: ast.stmt, *, after: bool) -> bool:
@@ -111,14 +153,14 @@ def is_assigned(
         outer
         for outer in document.ancestors(at)
         if isinstance(outer, (ast.For, *WITHS)) and document.scope(outer) is scope
-        if any(document.is_within(at, each) for each in outer.body)
+        if any(document.block(each) is outer.body for each in _with_outer_statements(document, at))
     )
     return any(_head_binds(document, outer, name) for outer in heads) or binds(
-        document, [*[at] * after, *earlier_statements(document, at)], name, by_loops
+        document, _binding_before(document, name, at, after=after), name, by_loops
     )
 
 
-def binds(document: Document, block: Sequence[ast.stmt], name: str, by_loops: bool = False) -> bool:
+def binds(document: Document, block: Iterable[ast.stmt], name: str, by_loops: bool = False) -> bool:
     """Whether no path gets past all of these statements without assigning the name."""
     return any(_binds(document, statement, name, by_loops) for statement in block)
 
@@ -163,25 +205,28 @@ def _makes_a_pass(document: Document, loop: ast.For) -> bool:
         and isinstance(node.op, ast.Div)
         and ast.unparse(node.right) == spelt
         and not is_conditional(document, node)
-        for later in takewhile(lambda one: not hasattr(one, "body"), block[block.index(loop) + 1 :])
+        for later in takewhile(
+            lambda one: not hasattr(one, "body"), block[document.index(loop) + 1 :]
+        )
         for node in head(later)
     )
 
 
 def _head_binds(document: Document, statement: ast.stmt, name: str) -> bool:
-    return any(
-        isinstance(node, ast.Name)
-        and node.id == name
-        and isinstance(node.ctx, ast.Store)
-        and not is_conditional(document, node)
-        for node in head(statement)
-    )
+    return name in _surely_stored(document, statement)
+
+
+@once_per_document
+def _surely_stored(document: Document, statement: ast.stmt) -> set[str]:
+    names = (node for node in head(statement) if isinstance(node, ast.Name))
+    stored = (name for name in names if isinstance(name.ctx, ast.Store))
+    return {name.id for name in stored if not is_conditional(document, name)}
 
 
 def reaching_binders(document: Document, name: str, at: ast.stmt, *, after: bool) -> list[ast.AST]:
     """The nodes that may have given a variable its value before or after a statement."""
     binders = document.binders(name, at)
-    before = [*[at] * after, *earlier_statements(document, at)]
+    before = _binding_before(document, name, at, after=after)
     last = next((each for each in before if _binds(document, each, name)), None)
     if last is None:
         return binders

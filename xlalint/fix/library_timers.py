@@ -124,7 +124,7 @@ def timed_code(writer: CallWriter, call: Node) -> TimedCode:
     constructor = _constructor(document, call)
     if document.statement(constructor) is not document.statement(call):
         name = getattr(getattr(getattr(call, "func", None), "value", None), "id", None)
-        if sum(getattr(node, "id", None) == name for node in document.nodes) > 2:
+        if len(document.names.get(name or "", ())) > 2:
             writer.doubts.append(f"`{name}` is used in other places too")
     timed = _keywords(constructor).get("stmt") or next(iter(constructor.args), None)
     if timed is None or writer.is_written_in(document.text(timed)):

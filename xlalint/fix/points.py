@@ -175,10 +175,5 @@ def _is_sure(program: Program, call: Call) -> bool:
     is_fixed = len(binders) == 1 and isinstance(binders[0], (ast.alias, ast.ClassDef, *FUNCTIONS))
     # Another branch, or a subclass, may define it anew.
     name = call.name.rpartition(".")[2]
-    definitions = [
-        each
-        for other in program.documents_with(f"def {name}")
-        for each in other.statements.values()
-        if isinstance(each, FUNCTIONS) and each.name == name
-    ]
+    definitions = program.functions_named(name)
     return (is_fixed or callee.id == "self") and (len(definitions) == 1 or name == "__init__")

@@ -35,6 +35,7 @@ class Program:
         self.paths = frozenset(self.files)
         self._visits: dict[Document, dict[Position | None, list[Visit]]] = {}
         self._mentions: dict[re.Pattern[str], bool] = {}
+        self._documents: dict[str, list[Document]] = {}
         self._timers, self._reads = facts.timers, facts.reads
         # A loop works these out from all its events each time.
         self.waits: Callable[[Loop], bool] = functools.cache(lambda loop: loop.waits)
@@ -108,7 +109,24 @@ class Program:
         return found
 
     def documents_with(self, word: str) -> list[Document]:
-        return [document_of(file) for file in self.files.values() if word in file.source.text]
+        if word not in self._documents:
+            files = (file for file in self.files.values() if word in file.source.text)
+            self._documents[word] = [document_of(file) for file in files]
+        return self._documents[word]
+
+    def functions_named(self, name: str) -> list[ast.stmt]:
+        documents = self.documents_with(f"def {name}")
+        return [one for document in documents for one in document.functions.get(name, ())]
+
+    def op_at(self, index: int, events: int) -> Op | None:
+        """By its bit, which a function that nothing calls takes over from the one before."""
+        ops = self._ops_by_index.get(index, [])
+        made = bisect.bisect_left(ops, events, key=lambda op: op.at)
+        return ops[made - 1] if made else None
+
+    @functools.cached_property
+    def _ops_by_index(self) -> dict[int, list[Op]]:
+        return _grouped((op.index, op) for op in self.events.of(Op))
 
     def mentions(self, words: re.Pattern[str]) -> bool:
         """Whether a name or a whole string in the code matches, on any path."""

@@ -111,7 +111,7 @@ class WaysIn:
             if isinstance(node, ast.Name) and home.owner(name, node) is scope:
                 yield home, node
         for document in self._program.documents_with(name) if scope is home.tree else ():
-            imports = (each for each in document.nodes if isinstance(each, ast.alias))
+            imports = _aliases(document)
             aliases = {each.asname or name for each in imports if each.name in (name, "*")}
             for alias in aliases | {name} if document is not home else ():
                 for node in _loads(document).get(alias, ()):
@@ -188,6 +188,11 @@ def _may_call(document: Document, node: ast.expr) -> bool:
     parent = document.parent(node)
     is_callee = isinstance(parent, ast.Call) and parent.func is node
     return is_callee or isinstance(parent, ast.withitem | ast.For | ast.Subscript)
+
+
+@once_per_document
+def _aliases(document: Document) -> list[ast.alias]:
+    return [node for node in document.nodes if isinstance(node, ast.alias)]
 
 
 @once_per_document

@@ -153,12 +153,7 @@ class Uniformity:
             "print",
             *(one.name for one in self._calls.values()),
         }
-        name = ast.unparse(container)
-        return any(
-            callee_name(call) not in harmless and name in map(ast.unparse, call.args)
-            for call in document.nodes
-            if isinstance(call, ast.Call)
-        )
+        return not _receivers(document).get(ast.unparse(container), set()) <= harmless
 
     def _argument(self, document: Document, parameter: ast.arg) -> bool:
         function = document.scope(parameter)
@@ -276,6 +271,16 @@ def _stores(document: Document) -> dict[str, list[ast.AST]]:
             found.setdefault(str(name), []).append(node)
         elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("__dict__.update"):
             found.setdefault(_ANY_NAME, []).append(node)
+    return found
+
+
+@once_per_document
+def _receivers(document: Document) -> dict[str, set[str]]:
+    """For the text of each positional argument, the names of the functions that are given it."""
+    found: dict[str, set[str]] = {}
+    for call in (node for node in document.nodes if isinstance(node, ast.Call)):
+        for argument in call.args:
+            found.setdefault(ast.unparse(argument), set()).add(callee_name(call))
     return found
 
 

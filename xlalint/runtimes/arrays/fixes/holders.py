@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xlalint.analysis.state.history import State
-from xlalint.analysis.state.values import Function, Instance, Scope, Value
+from xlalint.analysis.state.values import UNBOUND, Function, Instance, Scope, Value
 from xlalint.fix import flow
-from xlalint.fix.document import find_statement
+from xlalint.fix.document import Document, find_statement, once_per_document
 from xlalint.fix.nodes import LOOPS, own_nodes
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.arrays.fixes.trees import is_network, is_tree
@@ -30,21 +30,32 @@ class Variable:
     value: Value
 
 
-def variables(point: Point, moment: Moment) -> Iterator[Variable]:
+def variables(point: Point, moment: Moment, only: str = "") -> Iterator[Variable]:
     """Those of its own scope, and any others that its code uses. The oldest comes first."""
     document = point.document
-    nodes = own_nodes(document.scope(point.statement))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    home = document.scope(point.statement)
+    used = _names_in(document, home)
     seen: set[str] = set()
     scope: Scope | None = moment.visit.scope
     while scope:
-        for name, cell in scope.variables.items():
+        for name in scope.variables.keys() & {only} if only else scope.variables:
             if name not in seen and (scope is moment.visit.scope or name in used):
                 seen.add(name)
-                value = point.program.held(cell, moment.earliest)
-                if name.isidentifier() and not _may_be_no_tree(point, name):
+                value = point.program.held(scope.variables[name], moment.earliest)
+                if name.isidentifier() and not _may_be_no_tree(document, home, name):
                     yield from _with_attributes(point, moment.earliest, Variable(name, value))
         scope = scope.parent
+
+
+def value_of(point: Point, moment: Moment, text: str) -> Value:
+    """Of one of those."""
+    same_name = variables(point, moment, text.partition(".")[0])
+    return next((one.value for one in same_name if one.text == text), UNBOUND)
+
+
+@once_per_document
+def _names_in(_: Document, scope: ast.AST) -> set[str]:
+    return {node.id for node in own_nodes(scope) if isinstance(node, ast.Name)}
 
 
 def _with_attributes(point: Point, state: State, variable: Variable) -> Iterator[Variable]:
@@ -58,11 +69,13 @@ def _with_attributes(point: Point, state: State, variable: Variable) -> Iterator
                 yield from _with_attributes(point, state, part)
 
 
-def _may_be_no_tree(point: Point, name: str) -> bool:
+@once_per_document
+def _may_be_no_tree(document: Document, scope: ast.AST, name: str) -> bool:
+    binders = document.binders_in(document.owner_from(scope, name), name)
     return any(
         isinstance(value, _NO_TREES)
         or (isinstance(value, ast.Call) and _MAKES_NO_TREE.fullmatch(ast.unparse(value.func)))
-        for value in assigned_values(point, name)
+        for value in (flow.assigned_value(document, one) for one in binders)
     )
 
 
@@ -80,11 +93,7 @@ def has_a_value(point: Point, text: str) -> bool:
     return _was_used(point, text) or (
         has_a_value(point, owner)
         and all(
-            any(
-                one.text == owner and _has_field(point, one.value, attribute)
-                for one in variables(point, moment)
-            )
-            for moment in point.moments
+            _has_field(point, value_of(point, moment, owner), attribute) for moment in point.moments
         )
     )
 
@@ -126,14 +135,19 @@ def _may_come_first(point: Point, name: str, node: ast.Name | ast.ExceptHandler)
 def _was_used(point: Point, text: str) -> bool:
     """Whether a statement on every path to the point has set it, or would have failed without."""
     document, at = point.document, point.statement
-    return any(
-        isinstance(node, ast.Name | ast.Attribute)
-        and (isinstance(node.ctx, ast.Load) or isinstance(node, ast.Attribute))
-        and ast.unparse(node) == text
-        and not flow.is_conditional(document, node)
-        for statement in (*[at] * point.is_after, *flow.earlier_statements(document, at))
+    statements = (*[at] * point.is_after, *flow.earlier_statements(document, at))
+    return any(text in _surely_used(document, statement) for statement in statements)
+
+
+@once_per_document
+def _surely_used(document: Document, statement: ast.stmt) -> set[str]:
+    return {
+        ast.unparse(node)
         for node in flow.head(statement)
-    )
+        if isinstance(node, ast.Name | ast.Attribute)
+        and (isinstance(node.ctx, ast.Load) or isinstance(node, ast.Attribute))
+        and not flow.is_conditional(document, node)
+    }
 
 
 def _has_field(point: Point, owner: Value, attribute: str) -> bool:

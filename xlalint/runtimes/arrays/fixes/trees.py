@@ -17,7 +17,7 @@ from xlalint.analysis.state.values import (
     Tensor,
     Value,
 )
-from xlalint.fix.nodes import FUNCTIONS, own_nodes
+from xlalint.fix.nodes import own_nodes
 from xlalint.fix.program import Program
 
 _TREE_BASES = ("NamedTuple", "PyTreeNode", "TrainState")
@@ -64,13 +64,7 @@ def gives_nothing(program: Program, op: Op) -> bool:
     """The analysis gives each op a result, though a step that updates state may return None."""
     if op.build:
         name = getattr(getattr(op.build.code, "name", None), "value", None)
-        definitions = [
-            one
-            for document in program.documents_with(f"def {name}")
-            for one in document.statements.values()
-            if isinstance(one, FUNCTIONS) and one.name == name
-        ]
-        return not all(map(_returns_a_value, definitions))
+        return not all(map(_returns_a_value, program.functions_named(str(name))))
     site = op.place.site
     return op.updates_weights and op.op == "update" and type(site.statement).__name__ == "Expr"
 

@@ -139,14 +139,9 @@ class ResultWriter(CallWriter):
                 yield moment, due
 
     def ops(self, state: State, wanted: int) -> list[Op]:
-        """The latest first. A function that nothing calls reuses the bits of the one before."""
-        found: dict[int, Op] = {}
-        for op in reversed(self.point.facts.events.of(Op, 0, state.events) if wanted else ()):
-            if wanted >> op.index & 1:
-                found.setdefault(op.index, op)
-                if not (wanted := wanted ^ 1 << op.index):
-                    break
-        return list(found.values())
+        """The latest first."""
+        found = (self.point.program.op_at(index, state.events) for index in indices(wanted))
+        return sorted(filter(None, found), key=lambda op: -op.at)
 
     def result(self, text: str, value: Value, state: State, until: int) -> Result:
         program, unfinished = self.point.program, state.work.pending | state.work.in_flight
@@ -172,9 +167,11 @@ class ResultWriter(CallWriter):
 
     def _chosen(self, moment: Moment, due: Due) -> list[Result]:
         state, point = moment.earliest, self.point
+        wanted = bits(due.work) | due.spare
         held = (
             self.result(one.text, one.value, state, moment.latest.events)
             for one in holders.variables(point, moment)
+            if self._may_hold(one.value, state, wanted)
         )
         candidates = [
             self._checked(one)
@@ -186,6 +183,12 @@ class ResultWriter(CallWriter):
                 return self.without_needless(moment, results)
         raise NoFix(NOT_HELD)
 
+    def _may_hold(self, value: Value, state: State, wanted: int) -> bool:
+        """A quick test, which a variable whose work is all older than the wanted ops fails."""
+        program = self.point.program
+        lineages = (program.held(one.lineage, state) for one in trees.arrays(program, state, value))
+        return any((one.own | one.graph) >= wanted & -wanted for one in lineages)
+
     def _checked(self, result: Result) -> Result:
         if holders.has_a_value(self.point, result.variable):
             return result
@@ -195,10 +198,9 @@ class ResultWriter(CallWriter):
         """Each time that the line runs, the names stand for something else."""
         for moment in self.point.moments:
             state, until = moment.earliest, moment.latest.events
-            values = {one.text: one.value for one in holders.variables(self.point, moment)}
             for name in (one.variable for one in results):
-                if values.get(name, UNBOUND) is not UNBOUND:
-                    yield self.result(name, values[name], state, until).doubt
+                if (value := holders.value_of(self.point, moment, name)) is not UNBOUND:
+                    yield self.result(name, value, state, until).doubt
                 elif "." in name:
                     yield _MAY_BE_UNBOUND.format(name)
 

@@ -68,16 +68,31 @@ def device_in_use(point: Point) -> DeviceInUse | None:
 
 def takes_any_gpu(point: Point) -> bool:
     """Whether a run that could use a GPU has chosen one by then. No option can turn it off."""
-    document = point.document
-    earlier = list(flow.earlier_statements(document, point.statement))
-    calls = (one for each in earlier for one in flow.head(each) if isinstance(one, ast.Call))
-    if any(callee_name(one) == "cuda" and not flow.is_conditional(document, one) for one in calls):
+    document, at = point.document, point.statement
+    if any(flow.is_earlier(document, statement, at) for statement in _moves_to_gpu(document)):
         return True
     return any(
-        _chooses_by_the_machine(document, statement)
+        (document.parent(statement) is document.tree or flow.is_earlier(document, statement, at))
         and all(point.follows(statement, moment) for moment in point.moments)
-        for statement in (*earlier, *document.tree.body)
+        for statement in _choices_by_the_machine(document)
     )
+
+
+@once_per_document
+def _moves_to_gpu(document: Document) -> list[ast.stmt]:
+    """The statements that cannot run without a call of `.cuda()`."""
+    return [
+        statement
+        for statement in document.statements.values()
+        for node in flow.head(statement)
+        if isinstance(node, ast.Call) and callee_name(node) == "cuda"
+        if not flow.is_conditional(document, node)
+    ]
+
+
+@once_per_document
+def _choices_by_the_machine(document: Document) -> list[ast.stmt]:
+    return [one for one in document.statements.values() if _chooses_by_the_machine(document, one)]
 
 
 def _chooses_by_the_machine(document: Document, statement: ast.stmt) -> bool:

@@ -80,10 +80,7 @@ def _is_always_made(point: Point, name: str) -> bool:
     """Whether it is a network each time, and no other path gives it anything else."""
     values = holders.assigned_values(point, name)
     return all(value is None or isinstance(value, ast.Call) for value in values) and all(
-        any(
-            one.text == name and trees.is_network(one.value) for one in holders.variables(point, at)
-        )
-        for at in point.moments
+        trees.is_network(holders.value_of(point, moment, name)) for moment in point.moments
     )
 
 

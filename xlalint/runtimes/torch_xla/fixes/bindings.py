@@ -50,7 +50,7 @@ def _is_only_binding(document: Document, imported: ImportedName, at: ast.stmt) -
         in_own_block = any(document.is_within(other, each) for each in document.block(statement))
         if isinstance(home, ast.If) and document.is_within(other, home) and not in_own_block:
             continue
-        if isinstance(binder, ast.arg) or other not in flow.earlier_statements(document, statement):
+        if isinstance(binder, ast.arg) or not flow.is_earlier(document, other, statement):
             return False
     return True
 

@@ -69,7 +69,7 @@ def device_tests(point: Point) -> Iterator[tuple[str, str]]:
     """The tests that are valid there and true just on XLA, best first, with their variables."""
     tensors = tensor_variables(point)
     document, at = point.document, point.statement
-    sure = [name for name in tensors if is_tensor(document, name, at, point.is_after)]
+    sure = (name for name in tensors if is_tensor(document, name, at, point.is_after))
     yield from ((wording.TENSOR_TEST.format(name), name) for name in sure)
     if not document.binders("getattr", at):
         yield from ((wording.OBJECT_TEST.format(name), name) for name in tensors)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import islice
 
 from xlalint.analysis.facts import Inside
 from xlalint.findings import Edit
@@ -107,10 +108,12 @@ class XlaWriter(CallWriter):
 
     def _choose_guard(self) -> str | None:
         document, at = self._document, self.point.statement
-        tests = dict(guards.device_tests(self.point))
         # Under the test that an earlier fix has put an import under, that import can be used.
         assigned_at = (document.parent(each.statement) for each in xla_imports(document))
-        for test in (document.text(home.test) for home in assigned_at if isinstance(home, ast.If)):
+        conditions = (home.test for home in assigned_at if isinstance(home, ast.If))
+        earlier = [document.text(one) for one in conditions if guards.is_device_test(one)]
+        tests = dict(islice(guards.device_tests(self.point), None if earlier else 1))
+        for test in earlier:
             if test in tests and len(document.binders(tests[test], at)) == 1:
                 return test
         if tests:
@@ -164,7 +167,7 @@ class XlaWriter(CallWriter):
         """A name that means nothing else in the scope, nor at the point."""
         document = self._document
         for alias in (wording.XLA_MODEL_ALIAS, wording.XLA_MODEL_SPARE_ALIAS):
-            uses = [node for node in ast.walk(scope) if getattr(node, "id", None) == alias]
+            uses = [one for one in document.names.get(alias, ()) if document.is_within(one, scope)]
             binders = document.binders(alias, self.point.statement)
             owner = document.owner(alias, self.point.statement)
             if binders and document.is_within(owner, scope):
