@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.support import SET_UP, notebook
+from xlalint.check.run import Linter
+from xlalint.policy.settings.model import Flags
 from xlalint.project import spread
 
 TIMED = SET_UP + "start = time.time()\ny = x @ x\n{}\nprint(time.time() - start)\n"
@@ -155,3 +157,58 @@ def test_verbose_names_the_call_that_made_a_timer_unknown(workspace):
     assert result.status == 0
     assert "a.py:14:1" in result.err
     assert "could not be resolved" in result.err
+
+
+def analysed(workspace):
+    linter = Linter(Flags(isolated=True))
+    files = linter.discover([workspace.root]).files
+    reach = linter.projects_of(files[0])._project_of(files[0]).reach
+    return {path.relative_to(workspace.root).as_posix() for path in files if reach.runtimes(path)}
+
+
+@pytest.mark.parametrize(
+    ("use", "is_analysed"),
+    [
+        ("def run(a: Run, b: 'list[Run]' = None) -> Run | None:\n    return a", False),
+        ("class Options:\n    run: Run\n    runs: dict[str, Run] = {}", False),
+        ("if TYPE_CHECKING:\n    from tpu import Run as Run", False),
+        ("def run(a: int = Run()) -> int: return a", True),
+        ("def run(a: int) -> int: return Run()", True),
+        ("def run(make=lambda a, b: Run(a)):\n    return make(1, 2)", True),
+        ("class Options:\n    run: object = Run()", True),
+    ],
+)
+def test_a_name_in_an_annotation_or_an_import_is_no_use_of_it(workspace, use, is_analysed):
+    workspace.write("tpu.py", "import torch_xla\nclass Run:\n    device = torch_xla.device()\n")
+    workspace.write("a.py", f"from tpu import Run\n{use}\n")
+    assert ("a.py" in analysed(workspace)) == is_analysed
+
+
+@pytest.mark.parametrize(
+    ("start", "call", "is_analysed"),
+    [
+        ("time.time()", "network.predict()", True),
+        ("clocks.monotonic()", "network.predict()", True),
+        ("time.time()", "network.describe()", False),
+        ("datetime.now().strftime('%H')", "network.predict()", False),
+    ],
+)
+def test_a_clock_counts_where_the_runtime_is_reached_too(workspace, start, call, is_analysed):
+    functions = "def predict():\n    return jnp.ones(9)\ndef describe():\n    return 'a network'\n"
+    workspace.write("network.py", f"import jax.numpy as jnp\n{functions}")
+    workspace.write("a.py", f"import network\n\n\ndef run():\n    t = {start}\n    {call}\n")
+    assert ("a.py" in analysed(workspace)) == is_analysed
+
+
+def test_past_the_budget_a_library_is_checked_as_far_as_its_scripts_call_it(workspace, monkeypatch):
+    workspace.write("lib/__init__.py", "")
+    workspace.write("lib/tpu.py", DEVICE + "def devices():\n    return [device()]\n")
+    read = "print(torch.ones(9).to(tpu.devices()[0]) * 2)"
+    show = f"import torch\nfrom lib import tpu\ndef show():\n    {read}\n"
+    for name in "abc":
+        workspace.write(f"lib/{name}.py", show)
+    workspace.write("a_script.py", "from lib import a, tpu\ntpu.device()\na.show()\n")
+    assert [name for name, _, _ in workspace.found()] == ["lib/a.py", "lib/b.py", "lib/c.py"]
+    monkeypatch.setattr(spread, "INDIRECT_KILOBYTES", 2)
+    assert workspace.found() == [("lib/a.py", 4, "XLA201")]
+    assert "  lib/b.py\n  lib/c.py\n" in workspace.run("-v").err

@@ -1,13 +1,17 @@
 """The language server, through pygls's own client over standard input and output."""
 
 import asyncio
+import random
 import sys
 
+import pytest
 from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 from pygls.workspace import TextDocument
 
-from tests.support import BAD_TIMER, STOP, STOP_ROW, WAIT
+from tests.analysis.edits import PROJECTS, edit_at_random
+from tests.analysis.marks import Case
+from tests.support import BAD_TIMER, SET_UP, STOP, STOP_ROW, WAIT
 
 # An astral character is two units to an editor, and one to Python.
 PREFIX = "_ = '\N{ALARM CLOCK}\U0001f600'; "
@@ -20,9 +24,11 @@ class Editor:
         self.client = LanguageClient("test", "1")
         self.published = asyncio.Queue()
         self.messages = asyncio.Queue()
+        self.shown = {}
 
         @self.client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
         def published(params):
+            self.shown[params.uri] = list(params.diagnostics)
             self.published.put_nowait(list(params.diagnostics))
 
         @self.client.feature(lsp.WINDOW_SHOW_MESSAGE)
@@ -33,6 +39,25 @@ class Editor:
         item = lsp.TextDocumentItem(self.uri, "python", 1, text)
         self.client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
         return await self.published.get()
+
+    def type(self, path, text):
+        """Opens the file, or replaces its text, and does not wait."""
+        uri = path.as_uri()
+        if uri not in self.shown:
+            self.shown[uri] = None
+            item = lsp.TextDocumentItem(uri, "python", 1, text)
+            self.client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
+        else:
+            document = lsp.VersionedTextDocumentIdentifier(version=2, uri=uri)
+            changes = [lsp.TextDocumentContentChangeWholeDocument(text)]
+            self.client.text_document_did_change(lsp.DidChangeTextDocumentParams(document, changes))
+
+    async def settle(self):
+        """A hover is answered once every open file has been linted."""
+        await self.client.text_document_hover_async(lsp.HoverParams(self.id, lsp.Position(0, 0)))
+
+    def sees(self, path):
+        return [(one.code, one.range.start.line + 1) for one in self.shown[path.as_uri()]]
 
     async def change(self, text, place=None):
         document = lsp.VersionedTextDocumentIdentifier(version=2, uri=self.uri)
@@ -109,3 +134,54 @@ def test_bad_settings_are_shown(workspace):
 
     workspace.write("xlalint.toml", "selct = []")
     edit(workspace.root / "new.py", scenario)
+
+
+def test_a_burst_of_typing_is_linted_once(workspace):
+    async def scenario(editor):
+        for length in range(1, len(BAD_TIMER) + 1, 10):
+            editor.type(path, BAD_TIMER[:length])
+        editor.type(path, BAD_TIMER)
+        await editor.settle()
+        assert editor.sees(path) == [("XLA101", STOP_ROW)]
+        assert editor.published.qsize() == 1
+
+    path = workspace.root / "a.py"
+    edit(path, scenario)
+
+
+def test_an_edit_is_sent_to_the_files_that_it_changes_and_no_others(workspace):
+    async def scenario(editor):
+        for path in (helpers, user, other):
+            editor.type(path, path.read_text())
+        await editor.settle()
+        assert editor.sees(helpers) == []
+        editor.type(user, user.read_text() + "helpers.mean(x @ x)\n")
+        await editor.settle()
+        assert editor.sees(helpers) == [("XLA202", 2)]
+        assert editor.published.qsize() == 3 + 2
+
+    helpers = workspace.write("helpers.py", "def mean(t):\n    return t.mean().item()\n")
+    user = workspace.write("user.py", SET_UP + "import helpers\n")
+    other = workspace.write("other.py", BAD_TIMER)
+    edit(user, scenario)
+
+
+@pytest.mark.parametrize("project", PROJECTS[:3], ids=lambda path: path.stem)
+def test_the_server_equals_the_command_after_random_edits(workspace, project):
+    async def scenario(editor):
+        for _ in range(8):
+            edit_at_random(workspace.root, case.files, chance)
+            for path in opened:
+                path.touch()
+                editor.type(path, path.read_text())
+            await editor.settle()
+            found = workspace.found("--no-cache")
+            for path in opened:
+                name = path.relative_to(workspace.root).as_posix()
+                assert editor.sees(path) == [(code, row) for at, row, code in found if at == name]
+
+    case, chance = Case.read(project), random.Random(0)
+    case.write(workspace.root)
+    # The first file stays closed, so its edits are only on disk.
+    opened = [workspace.root / name for name in sorted(case.files) if name.endswith(".py")][1:]
+    edit(opened[0], scenario)

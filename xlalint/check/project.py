@@ -13,7 +13,8 @@ from xlalint.check.links import renamed
 from xlalint.check.results import EntryResult, error_finding, findings_in
 from xlalint.check.workers import Task, Workers
 from xlalint.coverage import Examined, Subject, combined, on_unknown_device
-from xlalint.findings import Finding, Label, Position
+from xlalint.findings import Finding, Label, Position, Span
+from xlalint.models import python
 from xlalint.options import AnalysisOptions
 from xlalint.project import unwalked_timers
 from xlalint.project.layout import Layout
@@ -35,6 +36,7 @@ class FileResult:
     is_past_the_budget: bool = False  # it may use a runtime in ways that were not followed
     notes: list[Label] = field(default_factory=list)  # for --verbose
     crashes: list[str] = field(default_factory=list)  # internal errors, one line each
+    source: Source | None = None  # as it was linted
 
 
 class Project:
@@ -76,7 +78,8 @@ class Project:
         if isinstance(source, SourceError):
             return FileResult([error_finding(path, source)])
         found = FileResult(
-            [tool_finding(error.code, error.message, span) for error, span in source.problems]
+            [tool_finding(error.code, error.message, span) for error, span in source.problems],
+            source=source,
         )
         entries = self._results_in(path)
         if path not in entries and (error := self._syntax_error(path)):
@@ -100,13 +103,10 @@ class Project:
         return {entry: result.within(path) for entry, result in results.items()}
 
     def examined(self, path: Path) -> list[Examined]:
-        source = self._workspace.source(path)
-        if isinstance(source, SourceError):
-            return []
         results = self._analyses.results(self.reach.entries(path), self.reach).values()
         walked = [one for result in results for one in result.within(path).examined]
         unknown = on_unknown_device(Subject.TIMER)
-        unwalked = [Examined(source.span(at, at), unknown) for at in self._unwalked_timers(source)]
+        unwalked = [Examined(span, unknown) for span in self._unwalked_timers(path)]
         return combined([*walked, *unwalked])
 
     def caused_by(self, named: list[Path]) -> list[Finding]:
@@ -148,11 +148,13 @@ class Project:
             return error
         return None
 
-    def _unwalked_timers(self, source: Source) -> Iterator[Position]:
+    def _unwalked_timers(self, path: Path) -> Iterator[Span]:
         for runtime in chosen(self._workspace.options):
-            if runtime.has_barriers and unwalked_timers.may_have_some(source.text, runtime.library):
+            if runtime.has_barriers and self._scanner.mentions(path, python.CLOCK):
+                source = self._workspace.source(path)
+                assert isinstance(source, Source)
                 find = functools.partial(
                     unwalked_timers.on_unknown_devices, source.text, runtime.library
                 )
-                stops = self.cache.recall(source.path, f"{runtime.name} timers", find)
-                yield from (Position(*stop) for stop in stops)
+                for stop in self.cache.recall(path, f"{runtime.name} timers", find):
+                    yield source.span(Position(*stop), Position(*stop))

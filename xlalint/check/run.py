@@ -108,7 +108,7 @@ class Linter:
             self.analyse(targets.files)
         for path in self._workers.counted("checking", targets.files):
             outcome = self._outcome(path)
-            results.findings += self.reported(path, outcome.findings)
+            results.findings += self.reported(path, outcome.findings, outcome.source)
             results.notes += outcome.notes
             if outcome.uses_device:
                 results.xla_files.append(path)
@@ -163,11 +163,13 @@ class Linter:
     def _readable_overlays(self) -> dict[Path, Source]:
         return {path: one for path, one in self._overlays.items() if isinstance(one, Source)}
 
-    def reported(self, path: Path, findings: list[Finding]) -> list[Finding]:
+    def reported(
+        self, path: Path, findings: list[Finding], source: Source | None = None
+    ) -> list[Finding]:
         """Those of a file's findings that its settings and suppressions leave."""
         settings = self.settings.for_file(path)
         is_enabled = functools.partial(settings.is_enabled, path)
-        source = None if self._ignore_noqa else self.source(path)
+        source = None if self._ignore_noqa else source or self.source(path)
         if source is not None:
             findings = suppress(source, findings, is_enabled)
         return [

@@ -307,7 +307,9 @@ _CLOCK_TEXT = (
 CLOCK = Trigger(
     "clock",
     re.compile(_CLOCK_TEXT),
-    matching(("ime", "now(", "getTickCount", NOTEBOOK), _CLOCK_TEXT),
+    matching(
+        ("ime", "_counter", "monotonic", "clock", "now(", "today(", "Tick", NOTEBOOK), _CLOCK_TEXT
+    ),
 )
 
 ENVIRONMENT = "os.environ"

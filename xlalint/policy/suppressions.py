@@ -32,6 +32,7 @@ _LISTED_CODE = re.compile(r"[^\s,]+")
 _UNUSED_SUPPRESSION = "XLA004"
 
 _NOQA = re.compile(r"noqa", re.IGNORECASE)
+_XLA = re.compile(r"[xX][lL][aA]")  # several times quicker than with IGNORECASE
 _OURS = re.compile(r"#[^#\n]*?(?:xlalint\s*:|noqa\s*:[^#\n]*xla)", re.IGNORECASE)
 
 
@@ -128,7 +129,8 @@ def suppress(
     source: Source, findings: Sequence[Finding], is_enabled: Callable[[str], bool]
 ) -> list[Finding]:
     """`findings` is all that the analysis found, whether its rule is enabled or not."""
-    if not (_OURS.search(source.text) or (findings and _NOQA.search(source.text))):
+    has_ours = _XLA.search(source.text) and _OURS.search(source.text)
+    if not (has_ours or (findings and _NOQA.search(source.text))):
         return list(findings)  # tokenising is slow, and most files have no need of it
     suppressions = read_suppressions(source)
     used: dict[Suppression, set[str]] = {suppression: set() for suppression in suppressions}

@@ -80,6 +80,10 @@ class LibraryDetector(Detector):
     def is_origin(self, text: str, words: frozenset[str]) -> bool:
         return "*" in self.aliases or not words.isdisjoint(self.aliases) or self._is_in(text)
 
+    def works_with_device(self, text: str, words: frozenset[str]) -> bool:
+        """An import may switch the device on for the whole file. A string that names it cannot."""
+        return bool(self.aliases)
+
 
 class DeviceDetector(Detector):
     def __init__(self, runtime: Runtime, imports: list[Import], options: AnalysisOptions) -> None:

@@ -12,6 +12,7 @@ from xlalint.models.catalog import Catalog
 from xlalint.project.layout import Layout, is_package
 from xlalint.source.discovery import absolute
 
+EXTENDS_PATH = "sys.path"
 _SOURCE_FOLDERS = ("src", "lib")
 
 
@@ -55,7 +56,7 @@ class Resolver:
             # A script that is named after a library still means the library.
             found = self._find(importer.parent, name, level, importer)
         if not (found and found.file) and not level and (other := self._anywhere(name)):
-            return other if "sys.path" in self._text_of(importer) else found
+            return other if EXTENDS_PATH in self._text_of(importer) else found
         return found
 
     def files_run(self, importer: Path, name: str, level: int) -> list[Path]:

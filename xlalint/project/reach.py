@@ -22,6 +22,7 @@ class Reach:
         self._scanner = scanner
         self._graph = ImportGraph(workspace.resolver, scanner.imports)
         self._spread = functools.cache(lambda lead: Propagation(lead, self._graph, scanner))
+        self._target = functools.cache(_target_of)
         self._use = functools.cache(self._use_of)
         self.runtimes = functools.cache(self._runtimes_of)
         self.scope = functools.cache(self._scope_of)  # the same, as text
@@ -47,9 +48,12 @@ class Reach:
         functions = {name for spread in spreads for name in spread.functions(path)}
         if not functions or self._scanner.rules_out(path, runtime):
             return []
-        if self._scanner.mentions(path, runtime):
-            return sorted(functions)
-        if any(spread.left_out for spread in spreads) and self._scanner.is_library_module(path):
+        is_too_large = any(spread.left_out for spread in spreads)
+        if (
+            is_too_large
+            and not self._scanner.mentions(path, runtime)
+            and self._scanner.is_library_module(path)
+        ):
             return []
         # A trigger alone gives no finding: the same function has to get to the runtime too.
         return sorted(functions.intersection(self._use(runtime, path, _NEAR_IMPORTS).functions))
@@ -77,8 +81,8 @@ class Reach:
 
     def entries(self, path: Path) -> list[Path]:
         """The files that use a runtime, from which a call can get here: itself first."""
-        names = {path, *self.other_names(path)}
-        callers = {caller for name in names for caller in self._callers.get(name, ())} - {path}
+        reached = (self._callers.get(name, ()) for name in (path, *self.other_names(path)))
+        callers = set[Path]().union(*reached) - {path}
         return [path] * bool(self.runtimes(path)) + sorted(callers, key=str)
 
     def other_names(self, path: Path) -> set[Path]:
@@ -123,5 +127,6 @@ class Reach:
                 callers.setdefault(path, set()).add(entry)
         return callers
 
-    def _target(self, path: Path) -> Path:
-        return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
+
+def _target_of(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114

@@ -11,8 +11,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from xlalint.models import python
 from xlalint.models.runtime import Runtime, Trigger
 from xlalint.project.evidence import detector_for, mentioned
+from xlalint.project.imports import EXTENDS_PATH
 from xlalint.project.outline import Import, Outline
 from xlalint.project.taint import CLEAN, Hops, Taint, Tainter
 from xlalint.project.workspace import Workspace
@@ -32,7 +34,8 @@ class Scanner:
         self.runtimes = runtimes
         self._workspace = workspace
         self._memo = memo
-        self._triggers = {trigger for one in runtimes for trigger in one.evidence.triggers}
+        # A clock also shows where there may be timers to count, on a device that is not known.
+        self._triggers = {python.CLOCK}.union(*(one.evidence.triggers for one in runtimes))
         self._answers: dict[Path, dict[str, tuple[Any, Callable[[], Any]]]] = {}
         self.outline = functools.lru_cache(_KEPT_OUTLINES)(self._new_outline)
         self._tainter = functools.lru_cache(_KEPT_OUTLINES)(self._new_tainter)
@@ -57,6 +60,8 @@ class Scanner:
         return self._ask(path, f"no {runtime.name}", lambda one: test(text_of(one)), bool)
 
     def imports(self, path: Path) -> list[Import]:
+        # This decides what they lead to, so an edit must not change it unnoticed.
+        self._ask(path, "extends", lambda one: EXTENDS_PATH in self._workspace.text(one), bool)
         return self._ask(path, "imports", lambda one: self.outline(one).imports, _as_imports)
 
     def taint(self, path: Path, lead: Lead, inherited: Hops) -> Taint:

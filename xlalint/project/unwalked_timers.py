@@ -6,28 +6,25 @@ They are only counted, so this looks at one function at a time, in the standard 
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from xlalint.models import guesses, python
 from xlalint.models.api import Effect
-from xlalint.models.runtime import TensorLibrary
+from xlalint.models.runtime import TensorLibrary, matching
 from xlalint.source.model import SourceError
 from xlalint.source.parse import parse_ast
 
 _CLOCKS = {
     name.rpartition(".")[2] for name, api in python.CLOCKS.items() if api.effect is Effect.CLOCK
 }
-_CLOCK_CALL = re.compile(r"\b(?:time|perf_counter|monotonic|default_timer|now)(?:_ns)?\(\)")
+_calls_a_clock = matching("()", r"\b(?:time|perf_counter|monotonic|default_timer|now)(?:_ns)?\(\)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-def may_have_some(text: str, library: TensorLibrary) -> bool:
-    return library.package in text and bool(_CLOCK_CALL.search(text))
 
 
 def on_unknown_devices(text: str, library: TensorLibrary) -> list[tuple[int, int]]:
     """The row and column of each statement that stops one."""
+    if library.package not in text or not _calls_a_clock(text):
+        return []
     try:
         module = parse_ast(text)
     except SourceError:
