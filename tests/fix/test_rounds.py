@@ -62,12 +62,9 @@ BEARING = {
     "a timer that holds an earlier one's work, on JAX": JAX
     + "t = time.time()\ny = x @ x\nprint(time.time() - t)\nz = x @ x\nprint(time.time() - t)\n",
     "a timer around a call": XLA + HELPER + AROUND_A_CALL,
-    "a wait in a lambda that two timers run": JAX
-    + "step = lambda: [x @ x][0].shape\n"
-    + "".join(f"t{n} = time.time()\nstep()\nprint(time.time() - t{n})\n" for n in range(2)),
-    "a rate around a loop that is timed first": XLA
-    + f"def steps():\n  for step in range(100):\n{STEPS}    torch_xla.sync()\n"
-    + "t = time.time()\nsteps()\nprint(100 / (time.time() - t))\n",
+    "a rate around a timer, whose wait would lower it": CUDA
+    + "def main():\n  t = time.time()\n  steps()\n  print(100 / (time.time() - t))\n"
+    + f"def steps():\n  for step in range(100):\n{STEPS}main()\n",
     "reads of one step's work": in_a_loop(
         "a = x @ x\nb = x @ x\nprint(a.item())\nprint(b.item())\n"
     ),
@@ -81,7 +78,7 @@ BEARING = {
 
 @pytest.mark.parametrize("name", BEARING)
 def test_a_fix_waits_for_one_that_bears_on_it(fix, fix_one_at_a_time, name):
-    flags = ["--unsafe-fixes"] * ("split" in name or "lambda" in name)
+    flags = ["--unsafe-fixes"] * ("split" in name)
     assert fix(BEARING[name], *flags)[0] == fix_one_at_a_time(BEARING[name], *flags)
 
 

@@ -8,7 +8,7 @@ import functools
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TypeVar
 
 from xlalint.analysis.facts import Barrier, Event, Facts, Loop, Op, Read, Timer
@@ -37,11 +37,6 @@ class Program:
         self._mentions: dict[re.Pattern[str], bool] = {}
         self._documents: dict[str, list[Document]] = {}
         self._timers, self._reads = facts.timers, facts.reads
-        # A loop works these out from all its events each time.
-        self.waits: Callable[[Loop], bool] = functools.cache(lambda loop: loop.waits)
-        self.has_steps: Callable[[Loop], bool] = functools.cache(
-            lambda loop: any(inner.takes_steps for inner in loop.events(Loop))
-        )
 
     def visits(self, document: Document, statement: ast.stmt) -> list[Visit]:
         if document not in self._visits:
@@ -139,6 +134,10 @@ class Program:
     @functools.cached_property
     def trains(self) -> bool:
         return any(op.trains for op in self.events.of(Op))
+
+    @functools.cached_property
+    def loops_around_steps(self) -> set[Loop]:
+        return {outer for one in self.events.of(Loop) if one.takes_steps for outer in one.outer}
 
     @functools.cached_property
     def has_collectives(self) -> bool:

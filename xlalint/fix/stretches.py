@@ -65,7 +65,7 @@ def of_rates_around(point: Point) -> Iterator[Stretch]:
     program = point.program
     loops = {one.loop for moment in point.moments for one in moment.place.iterations}
     for loop in loops & program.rates.keys():
-        if not program.waits(loop):
+        if not loop.waits:
             yield from map(_region, program.rates[loop])
 
 
@@ -107,7 +107,8 @@ def of_read(facts: Facts, read: Read) -> Iterator[Stretch]:
 
 def _is_in_each_step(facts: Facts, read: Read) -> bool:
     step = read.place.step
-    return bool(step and read.place.in_every(step) and not program_of(facts).has_steps(step.loop))
+    is_innermost = step and step.loop not in program_of(facts).loops_around_steps
+    return bool(step and is_innermost and read.place.in_every(step))
 
 
 def _may_read_a_total(facts: Facts, read: Read) -> bool:

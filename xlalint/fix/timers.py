@@ -137,7 +137,7 @@ def rate_doubts(facts: Facts, place: Place) -> list[str]:
     """In a loop with no wait, the host traces one pass while the device runs the last."""
     program = program_of(facts)
     slows_a_true_rate = any(
-        not (timer.pending or timer.in_flight or program.waits(one.loop))
+        not (timer.pending or timer.in_flight or one.loop.waits)
         for one in place.iterations
         for timer in program.rates.get(one.loop, ())
     )
