@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Level(str, Enum):
@@ -63,6 +64,19 @@ class Callers:
     examined: frozenset[Path] | None = None  # None if the edit suits any caller
 
 
+# Both ends are included. Event `n` is at `2n + 1`, so that the gaps beside it have numbers too.
+Stretch = tuple[int, int]
+
+
+class Footprint(NamedTuple):
+    """Private: where a fix acts in one walk. Its stretches are in order, and do not overlap."""
+
+    walk: tuple[Path, str]  # the entry, and the runtime
+    files: frozenset[Path]  # all that the walk ran
+    changes: tuple[Stretch, ...]  # where it adds or removes a barrier or a wait
+    rests_on: tuple[Stretch, ...]  # where another such change could alter it, or its finding
+
+
 @dataclass(frozen=True)
 class Fix:
     """Edits that repair a finding together. They may lie in another file than the finding.
@@ -75,6 +89,7 @@ class Fix:
     edits: tuple[Edit, ...]
     reason: str = ""
     _callers: Callers = field(default=Callers(), compare=False, repr=False)
+    _footprints: tuple[Footprint, ...] = field(default=(), compare=False, repr=False)
 
 
 class Probe(str, Enum):

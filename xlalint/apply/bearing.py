@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from xlalint.findings import Fix
-from xlalint.fix.footprint import footprints_of
+from xlalint.fix.footprint import meet
 
 _IMPORT = re.compile(r"\bimport ")
 
@@ -26,15 +26,15 @@ class FixesAhead:
 
     def bear_on(self, fix: Fix, *, if_unknown: bool) -> bool:
         """`if_unknown` is the answer where their footprints cannot be compared."""
-        footprints = footprints_of(fix)
+        footprints = fix._footprints
         # A later fix would use the new import, and an import of its own might clash with it.
         if if_unknown and not (footprints and self._with_new_import.isdisjoint(_edited(fix))):
             return True
         for ours in footprints:
             paths = (ours.files | _edited(fix)) & self._by_file.keys()
             for other in (other for path in paths for other in self._by_file[path]):
-                theirs = [one for one in footprints_of(other) if one.walk == ours.walk]
-                if any(map(ours.meets, theirs)) if theirs else if_unknown:
+                theirs = [one for one in other._footprints if one.walk == ours.walk]
+                if any(meet(ours, one) for one in theirs) if theirs else if_unknown:
                     return True
         return False
 

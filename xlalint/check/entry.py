@@ -35,6 +35,7 @@ def check_entry(
 
 def _add(result: EntryResult, facts: Facts) -> None:
     result.uses_device |= facts.uses_device
+    fixes = 0  # a finding that never has one must not use up the limit
     for rule, found in _results(facts):
         if isinstance(found, Veto):
             result.vetoed.add(_line(rule, found.site))
@@ -42,7 +43,8 @@ def _add(result: EntryResult, facts: Facts) -> None:
             statement = Site(found.site.file, found.site.statement, found.site.statement)
             result.examined.append(Examined(_start_of(statement), found.judgement))
         elif len(result.candidates) < MAX_FINDINGS:
-            with_fix = len(result.candidates) < MAX_FIXES
+            with_fix = fixes < MAX_FIXES
+            fixes += found.fix is not None
             finding = _finding(rule, found, facts.runtime, with_fix=with_fix)
             line, runtime = _line(rule, found.site), RUNTIMES.index(facts.runtime)
             result.candidates.append(Candidate(finding, line, rule.outranks, runtime))

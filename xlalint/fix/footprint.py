@@ -4,36 +4,14 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from xlalint.findings import Callers, Fix
-
-# Both ends are included. Event `n` is at `2n + 1`, so that the gaps beside it have numbers too.
-Stretch = tuple[int, int]
+from xlalint.findings import Fix, Footprint, Stretch
 
 
-class Footprint(NamedTuple):
-    """Of a fix, in one walk. Its stretches are in order, and do not overlap."""
-
-    walk: tuple[Path, str]  # the entry, and the runtime
-    files: frozenset[Path]  # all that the walk ran
-    changes: tuple[Stretch, ...]  # where it adds or removes a barrier or a wait
-    rests_on: tuple[Stretch, ...]  # where another such change could alter it, or its finding
-
-    def meets(self, other: Footprint) -> bool:
-        return _overlap(self.changes, other.rests_on) or _overlap(other.changes, self.rests_on)
-
-
-@dataclass(frozen=True)
-class _CallersWithFootprints(Callers):
-    footprints: tuple[Footprint, ...] = ()
-
-
-def footprints_of(fix: Fix) -> tuple[Footprint, ...]:
-    """There are none for a fix from another package's rule, or from the cache."""
-    return getattr(fix._callers, "footprints", ())
+def meet(one: Footprint, other: Footprint) -> bool:
+    return _overlap(one.changes, other.rests_on) or _overlap(other.changes, one.rests_on)
 
 
 def with_footprints(fix: Fix, footprints: Iterable[Footprint]) -> Fix:
@@ -48,21 +26,17 @@ def with_footprints(fix: Fix, footprints: Iterable[Footprint]) -> Fix:
         )
         for same in walks.values()
     )
-    ways = fix._callers
-    callers = _CallersWithFootprints(
-        ways.called, ways.uncalled, ways.from_top_level, ways.examined, joined
-    )
-    return replace(fix, _callers=callers)
+    return replace(fix, _footprints=joined)
 
 
 def standing_for(fix: Fix, parts: Iterable[Fix]) -> Fix:
-    return with_footprints(fix, (one for part in parts for one in footprints_of(part)))
+    return with_footprints(fix, (one for part in parts for one in part._footprints))
 
 
 def resting_on(fix: Fix, stretches: Iterable[Stretch]) -> Fix:
     """For a fix of one walk."""
     more = tuple(stretches)
-    own = footprints_of(fix)
+    own = fix._footprints
     return with_footprints(fix, (one._replace(rests_on=one.rests_on + more) for one in own))
 
 

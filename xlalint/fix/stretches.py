@@ -9,8 +9,8 @@ import ast
 from collections.abc import Iterator
 
 from xlalint.analysis.facts import Barrier, Drop, Facts, Loop, Read, ReadKind, Timer
+from xlalint.findings import Stretch
 from xlalint.fix import flow
-from xlalint.fix.footprint import Stretch
 from xlalint.fix.points import Point, Side
 from xlalint.fix.program import program_of
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from xlalint.analysis.facts import Inside
-from xlalint.findings import Edit, Fix
+from xlalint.findings import Edit, Fix, Footprint
 from xlalint.fix import stretches
-from xlalint.fix.footprint import Footprint, with_footprints
+from xlalint.fix.footprint import with_footprints
 from xlalint.fix.points import Point
 from xlalint.fix.refusal import NoFix
 from xlalint.fix.safety import ranks, steps
