@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from xlalint.analysis import device, timers
 from xlalint.analysis.events import Barrier, End
 from xlalint.analysis.machine import Frame, Machine
-from xlalint.analysis.python import attributes, definitions, functions, modules
+from xlalint.analysis.python import attributes, definitions, functions, mentions, modules
 from xlalint.analysis.state.values import (
     Arguments,
     Bound,
@@ -72,7 +72,7 @@ class UncalledFunctions:
         m, first = self._m, group[0][0]
         with self._undone(first):
             instance = _set_up(m, owner, first) if isinstance(owner, Class) else None
-            for function, decorated in group:
+            for function, decorated in _callers_first(group):
                 if function.node not in m.memo.followed:
                     began = m.timeline.now
                     with self._undone(function):
@@ -93,6 +93,27 @@ class UncalledFunctions:
         del m.memo.defined[defined:]
         m.store.undo(mark)
         m.timeline.forget_from(next_op)
+
+
+def _callers_first(methods: list[Defined]) -> list[Defined]:
+    """Otherwise each link of a chain of calls would walk the rest of the chain again."""
+    callers: dict[str, list[Defined]] = {}
+    for method in methods if len(methods) > 1 else ():
+        for name in mentions.methods_named_by(method[0]):
+            callers.setdefault(name, []).append(method)
+    ordered: list[Defined] = []
+    seen: set[Function] = set()
+
+    def add(method: Defined) -> None:
+        if method[0] not in seen:
+            seen.add(method[0])
+            for caller in callers.get(method[0].name, ()):
+                add(caller)
+            ordered.append(method)
+
+    for method in methods:
+        add(method)
+    return ordered
 
 
 def _set_up(m: Machine, cls: Class, method: Function) -> Value:

@@ -116,8 +116,7 @@ def _may_draw(m: Machine, network: Network) -> bool:
         return network.training.value
     name, made_from = network.op
     if isinstance(made_from, Function):  # a kernel, which may use anything in its file
-        source = made_from.scope.file.source
-        return bool(m.library.may_draw.search(f"{name} {source.path} {source.text}"))
+        return any(map(m.library.may_draw.search, (str(name), made_from.scope.file.source.text)))
     return bool(m.library.may_draw.search(str(network.op)))
 
 

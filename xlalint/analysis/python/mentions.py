@@ -84,6 +84,11 @@ def any_leads_to(
     return False
 
 
+def methods_named_by(function: Function) -> list[str]:
+    """Those of its own class."""
+    return [name for name, is_own in _mentions(function).callees if is_own]
+
+
 def values_used_by(m: Machine, code: Value) -> list[Value]:
     """The values around a function that its body names, and the same of any function among them."""
     found: list[Value] = []

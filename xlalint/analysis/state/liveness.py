@@ -11,7 +11,7 @@ from operator import or_
 
 from xlalint.analysis.events import Place
 from xlalint.analysis.state.store import Cell, Store
-from xlalint.analysis.state.values import Constant, Function, Scope, Tensor, Value
+from xlalint.analysis.state.values import Constant, Deferred, Function, Scope, Tensor, Value
 from xlalint.source.limits import MAX_SEARCH_STEPS
 from xlalint.source.model import SourceError
 
@@ -51,39 +51,41 @@ class Liveness:
 
     def dead(self, pending: int) -> int:
         if maybe_dead := self._maybe_dead.value & pending & ~self.escaped:
-            alive = 0
             for tensor in self.tensors():
-                alive |= tensor.lineage.value.graph
-            self._store.set(self._dead, self._dead.value | (maybe_dead & ~alive))
+                if not (maybe_dead := maybe_dead & ~tensor.lineage.value.graph):
+                    break
+            self._store.set(self._dead, self._dead.value | maybe_dead)
             self._store.set(self._maybe_dead, 0)
         return self._dead.value
 
     def tensors(self) -> Iterator[Tensor]:
-        """Raises SourceError."""
+        """Those of the innermost call come first. Raises SourceError."""
+        if self._searched > MAX_SEARCH_STEPS:
+            limit = f"the limit of {MAX_SEARCH_STEPS:,} steps"
+            raise SourceError("XLA003", f"finding the live tensors takes more than {limit}")
         stack = list(self._roots())
         seen = set(stack)
         while stack:
             holder = stack.pop()
+            self._searched += _COST_OF_A_HOLDER
             for part in self._variables(holder) if type(holder) is Scope else holder.parts():
                 if type(part) is Tensor:
                     yield part
                 elif type(part) is not Constant and part not in seen:
                     seen.add(part)
                     stack.append(part)
-        self._searched += _COST_OF_A_HOLDER * len(seen)
-        if self._searched > MAX_SEARCH_STEPS:
-            limit = f"the limit of {MAX_SEARCH_STEPS:,} steps"
-            raise SourceError("XLA003", f"finding the live tensors takes more than {limit}")
 
     def _variables(self, scope: Scope) -> list[Value]:
-        """Most of a module's are its own functions, which lead nowhere else."""
+        """Most are functions, which lead only to a module, and imports that were never used."""
         self._searched += len(scope.variables)
         values = [
             value
             for cell in scope.variables.values()
-            if type(value := cell.value) is not Function
-            or value.scope is not scope
-            or value.attributes
+            if (
+                value.scope.parent or value.attributes
+                if type(value := cell.value) is Function
+                else type(value) is not Deferred or value.result
+            )
         ]
         return [*values, scope.parent] if scope.parent else values
 

@@ -196,7 +196,7 @@ class Timeline:
     def _held(self, unlaunched: int) -> int:
         """The graphs of the tensors with this work that the program is seen to hold."""
         held = 0
-        tensors = map(self.lineage, self.liveness.tensors())
+        tensors = map(self.lineage, self.liveness.tensors() if unlaunched else ())
         for lineage in (*tensors, self.gradients.value, self.weights.value):
             if lineage.own & unlaunched:
                 # After a join it stands for several tensors, and those that are ready hold nothing.
