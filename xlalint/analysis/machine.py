@@ -178,7 +178,6 @@ class Memo:
     announced_at: float = math.inf  # the step at which the program last said that it is compiling
     overridden: dict[Value, dict[str, Value]] = field(default_factory=dict)
     generators: dict[cst.CSTNode, bool] = field(default_factory=dict)
-    barrier_makers: dict[ParsedFile, bool] = field(default_factory=dict)
     defined: list[tuple[Function, Value]] = field(default_factory=list)  # and as decorated
     followed: Counter[cst.CSTNode] = field(default_factory=Counter)
     functions: dict[str, dict[cst.CSTNode, Function]] = field(default_factory=dict)  # by name

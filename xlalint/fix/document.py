@@ -8,7 +8,6 @@ from __future__ import annotations
 import ast
 import bisect
 import functools
-import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -16,7 +15,7 @@ from xlalint.findings import Position, Span
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, SCOPES, Node
 from xlalint.fix.refusal import NoFix
 from xlalint.source.positions import statement_start, text_range
-from xlalint.source.tree import ParsedFile, Site
+from xlalint.source.tree import ParsedFile, Site, once_per_file
 
 Answer = TypeVar("Answer")
 P = ParamSpec("P")
@@ -234,13 +233,9 @@ def _identifiers(node: ast.AST) -> list[str]:
     return []
 
 
-_documents: weakref.WeakKeyDictionary[ParsedFile, Document] = weakref.WeakKeyDictionary()
-
-
+@once_per_file
 def document_of(file: ParsedFile) -> Document:
-    if file not in _documents:
-        _documents[file] = Document(file)
-    return _documents[file]
+    return Document(file)
 
 
 def find(site: Site) -> tuple[Document, Node]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
 
 class ImportItem(NamedTuple):
     """One of the things that a statement lists, with the commas between them."""
@@ -35,4 +37,6 @@ def import_items(node: ast.AST) -> list[ImportItem]:
 
 
 def all_import_items(tree: ast.AST) -> list[ImportItem]:
-    return [item for node in ast.walk(tree) for item in import_items(node)]
+    return [
+        item for node in ast.walk(tree) if isinstance(node, _IMPORTS) for item in import_items(node)
+    ]

@@ -7,7 +7,6 @@ a time. The statement's row comes from `ast`, whose statements come in the same 
 from __future__ import annotations
 
 import ast
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 
 import libcst as cst
@@ -15,7 +14,7 @@ from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from xlalint.findings import Position, Span
 from xlalint.source.bodies import placeholder_number
-from xlalint.source.tree import ParsedFile, Site
+from xlalint.source.tree import ParsedFile, Site, once_per_file
 
 _Ranges = Mapping[cst.CSTNode, CodeRange]
 _CLAUSES = ("body", "handlers", "orelse", "finalbody", "cases")
@@ -115,13 +114,9 @@ class _Locator:
         return ranges
 
 
-_locators: weakref.WeakKeyDictionary[ParsedFile, _Locator] = weakref.WeakKeyDictionary()
-
-
+@once_per_file
 def _locator(file: ParsedFile) -> _Locator:
-    if file not in _locators:
-        _locators[file] = _Locator(file)
-    return _locators[file]
+    return _Locator(file)
 
 
 def _resolve(tree: cst.Module) -> _Ranges:

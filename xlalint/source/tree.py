@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import dataclasses
 import functools
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from xlalint.source.bodies import Bodies
 from xlalint.source.model import Source, SourceError
@@ -15,6 +16,9 @@ from xlalint.source.parse import parse_ast
 
 if TYPE_CHECKING:
     import libcst as cst
+
+P = ParamSpec("P")
+Answer = TypeVar("Answer")
 
 # Fields that hold only layout. Skipping them is what makes a walk several times quicker than a
 # LibCST visitor.
@@ -33,6 +37,7 @@ class ParsedFile:
     tree: cst.Module
     bodies: Bodies = dataclasses.field(default_factory=Bodies)  # those that `tree` leaves out
     is_sketch: bool = False
+    answers: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # of `once_per_file`
 
     @functools.cached_property
     def python_tree(self) -> ast.Module | None:
@@ -45,6 +50,27 @@ class ParsedFile:
     @functools.cached_property
     def has_yield(self) -> bool:
         return "yield" in self.source.text
+
+
+def once_per_file(
+    ask: Callable[Concatenate[ParsedFile, P], Answer],
+) -> Callable[Concatenate[ParsedFile, P], Answer]:
+    """And for each set of further arguments. The answers last as long as the file's tree."""
+
+    @functools.wraps(ask)
+    def recall(file: ParsedFile, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+        question = ask, args, *kwargs.items()
+        if question not in file.answers:
+            file.answers[question] = ask(file, *args, **kwargs)
+        answer: Answer = file.answers[question]
+        return answer
+
+    return recall
+
+
+@once_per_file
+def search(file: ParsedFile, pattern: re.Pattern[str]) -> re.Match[str] | None:
+    return pattern.search(file.source.text)
 
 
 @dataclass(frozen=True, slots=True)

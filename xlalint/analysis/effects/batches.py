@@ -34,6 +34,7 @@ from xlalint.analysis.variation import (
 from xlalint.models import guesses
 from xlalint.models.api import Parameter
 from xlalint.models.lowering import Flow
+from xlalint.source.tree import search
 
 _COLLATE, _SAMPLERS = (
     Parameter(7, "collate_fn"),
@@ -77,7 +78,7 @@ def _has_fixed_width(keywords: dict[str, Value]) -> bool:
 
 @follows(Flow.COLLATES_TO_LONGEST)
 def _collates(m: Machine, call: Invocation, result: Value) -> Variations:
-    is_padded_before = _FIXED_WIDTH.search(m.site(call.node).file.source.text)
+    is_padded_before = search(m.site(call.node).file, _FIXED_WIDTH)
     return (
         ()
         if is_padded_before or _has_fixed_width(call.arguments.keywords)

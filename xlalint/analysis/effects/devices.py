@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
 from xlalint.analysis.effects.library import Invocation, handles
 from xlalint.analysis.machine import Machine
@@ -23,8 +22,9 @@ from xlalint.analysis.state.values import (
 from xlalint.models import guesses
 from xlalint.models.api import Effect
 from xlalint.models.guesses import words
-from xlalint.source.import_statements import import_items
-from xlalint.source.tree import ParsedFile
+from xlalint.models.runtime import Runtime
+from xlalint.source.import_statements import all_import_items
+from xlalint.source.tree import ParsedFile, once_per_file
 
 
 def is_accelerator(m: Machine, value: Value) -> bool | None:
@@ -65,39 +65,35 @@ def _is_a_tensors(m: Machine, device: Unknown) -> bool:
 
 
 def _makes_steps(m: Machine, file: ParsedFile) -> bool:
-    known, evidence = m.memo.barrier_makers, m.runtime.evidence
-    if file not in known:
-        tree = file.python_tree if evidence.is_imported(file.source.text) else None
-        known[file] = tree is not None and _has_own_call(m, tree)
-    return known[file]
+    return any(
+        not any(guesses.says_installed(m, test) for test in tests)
+        for tests in _tests_around_own_calls(file, m.runtime)
+    )
 
 
-def _has_own_call(m: Machine, tree: ast.Module) -> bool:
-    evidence = m.runtime.evidence
-    imported = {
-        item.name: item.target
-        for node in ast.walk(tree)
-        if isinstance(node, (ast.Import, ast.ImportFrom))
-        for item in import_items(node)
-    }
-    for callee in _unguarded_callees(m, tree):
-        first, dot, rest = callee.partition(".")
-        full = f"{imported.get(first, '')}{dot}{rest}"
-        if full.startswith(evidence.package) and full.rpartition(".")[2] in evidence.own_calls:
-            return True
-    return False
-
-
-def _unguarded_callees(m: Machine, tree: ast.AST) -> Iterator[str]:
-    waiting = [tree]
+@once_per_file
+def _tests_around_own_calls(file: ParsedFile, runtime: Runtime) -> list[tuple[str, ...]]:
+    """For each call that only this runtime has, the words of the `if`s that it is under."""
+    evidence = runtime.evidence
+    tree = file.python_tree if evidence.is_imported(file.source.text) else None
+    if tree is None:
+        return []
+    imported = {item.name: item.target for item in all_import_items(tree)}
+    found = set()
+    waiting: list[tuple[ast.AST, tuple[ast.expr, ...]]] = [(tree, ())]
     while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.Call) and isinstance(node.func, (ast.Name, ast.Attribute)):
-            if getattr(node.func, "attr", None) in (None, *m.runtime.evidence.own_calls):
-                yield ast.unparse(node.func)
-        elif isinstance(node, ast.If) and guesses.says_installed(m, words(ast.unparse(node.test))):
-            continue
-        waiting += ast.iter_child_nodes(node)
+        node, tests = waiting.pop()
+        if isinstance(node, ast.If):
+            tests += (node.test,)
+        elif isinstance(node, ast.Call) and (
+            isinstance(node.func, ast.Name) or getattr(node.func, "attr", "") in evidence.own_calls
+        ):
+            first, dot, rest = ast.unparse(node.func).partition(".")
+            full = f"{imported.get(first, '')}{dot}{rest}"
+            if full.startswith(evidence.package) and full.rpartition(".")[2] in evidence.own_calls:
+                found.add(tuple(words(ast.unparse(test)) for test in tests))
+        waiting += ((child, tests) for child in ast.iter_child_nodes(node))
+    return sorted(found)
 
 
 def _take_device(m: Machine) -> Device:

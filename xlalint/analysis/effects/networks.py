@@ -33,6 +33,7 @@ from xlalint.analysis.state.values import (
 )
 from xlalint.models import guesses
 from xlalint.models.api import Effect
+from xlalint.source.tree import search
 
 # In one forward pass. A layer that only computed so often is one op from then on.
 _WALKS_OF_A_LAYER = 2
@@ -116,7 +117,8 @@ def _may_draw(m: Machine, network: Network) -> bool:
         return network.training.value
     name, made_from = network.op
     if isinstance(made_from, Function):  # a kernel, which may use anything in its file
-        return any(map(m.library.may_draw.search, (str(name), made_from.scope.file.source.text)))
+        pattern = m.library.may_draw
+        return bool(pattern.search(str(name)) or search(made_from.scope.file, pattern))
     return bool(m.library.may_draw.search(str(network.op)))
 
 

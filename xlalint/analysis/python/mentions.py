@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import re
-import weakref
 from collections.abc import Iterable, Iterator
 
 import libcst as cst
@@ -31,7 +30,7 @@ from xlalint.analysis.state.values import (
     flattened,
 )
 from xlalint.source.lexical import STRING_OR_COMMENT
-from xlalint.source.tree import ParsedFile, walk
+from xlalint.source.tree import ParsedFile, once_per_file, walk
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 _MAX_SEARCHED = 40  # functions
@@ -152,18 +151,13 @@ class _Mentions:
         return [(name.rpartition(".")[2], name.startswith(("self.", "cls."))) for name in names]
 
 
-_by_file: weakref.WeakKeyDictionary[ParsedFile, dict[cst.CSTNode, _Mentions]]
-_by_file = weakref.WeakKeyDictionary()
-
-
 def _mentions(function: Function) -> _Mentions:
-    node, file = function.node, function.scope.file
-    known = _by_file.setdefault(file, {})
-    if node not in known:
-        if (text := file.bodies.text_of(node)) is not None:
-            names = _DOTTED_NAME.findall(STRING_OR_COMMENT.sub("", text))
-        else:
-            parts = (node.body, *walk(node.body))
-            names = [dotted(one) for one in parts if type(one) in (cst.Name, cst.Attribute)]
-        known[node] = _Mentions(names)
-    return known[node]
+    return _mentions_in(function.scope.file, function.node)
+
+
+@once_per_file
+def _mentions_in(file: ParsedFile, node: cst.FunctionDef | cst.Lambda) -> _Mentions:
+    if (text := file.bodies.text_of(node)) is not None:
+        return _Mentions(_DOTTED_NAME.findall(STRING_OR_COMMENT.sub("", text)))
+    parts = (node.body, *walk(node.body))
+    return _Mentions(dotted(one) for one in parts if type(one) in (cst.Name, cst.Attribute))

@@ -30,6 +30,7 @@ from xlalint.analysis.state.values import (
     host_data,
 )
 from xlalint.models.python import NOTEBOOK
+from xlalint.source.tree import ParsedFile, once_per_file
 
 _KEYWORDS = {"None": NONE, "True": TRUE, "False": FALSE}
 _BUILTINS = frozenset(vars(builtins))
@@ -65,11 +66,16 @@ def lookup(m: Machine, scope: Scope, name: str, node: cst.CSTNode) -> Value:
     return unknown
 
 
+@once_per_file
+def _class_made_for(file: ParsedFile, name: str) -> str:
+    spelt = re.escape(name)
+    pattern = rf"global {spelt}\n(?:[ \t].*\n){{0,3}}?\s+{spelt} = (\w+)\(\)"
+    return made[1] if (made := re.search(pattern, file.source.text)) else ""
+
+
 def _singleton(m: Machine, module: Scope, name: str) -> Value:
     """Unseen callers have run the function that sets `global name` to an object of its class."""
-    text, spelt = module.file.source.text, re.escape(name)
-    made = re.search(rf"\bglobal {spelt}\n(?:[ \t].*\n){{0,3}}?\s+{spelt} = (\w+)\(\)", text)
-    cell = module.variables.get(made[1]) if made else None
+    cell = module.variables.get(_class_made_for(module.file, name))
     cls = modules.settled(cell.value) if cell else None
     if not isinstance(cls, Class) or name in (m.frame.scope.elsewhere or ()):
         return NONE
