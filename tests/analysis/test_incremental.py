@@ -1,6 +1,8 @@
 """A linter that is kept across edits says what a new one does, and does only the work it must."""
 
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -106,3 +108,15 @@ def test_a_run_can_be_ended_at_any_point_and_leaves_nothing_wrong_behind(workspa
         with pytest.raises(Interrupted):
             findings(linter, workspace.root)
         assert findings(linter, workspace.root) == expected
+
+
+def test_the_facts_of_an_analysis_are_let_go(workspace, monkeypatch):
+    workspace.write("a.py", BAD_TIMER + "import functools\nf = functools.partial(print, x)\n")
+    facts, add = [], entry._add
+    monkeypatch.setattr(
+        entry, "_add", lambda to, one: facts.append(weakref.ref(one)) or add(to, one)
+    )
+    linter = Linter(FLAGS)
+    assert findings(linter, workspace.root)[0].fix
+    gc.collect()
+    assert [one() for one in facts] == [None]

@@ -41,6 +41,7 @@ class Facts:
     uses_device: bool = False
     ran_away: Site | None = None  # a call whose tree was too large to walk
     notes: dict[tuple[Site, str], None] = field(default_factory=dict)  # for `--verbose`
+    _program: object = None  # what the fixes have worked out from these
 
     def reportable(self, kind: type[E]) -> list[E]:
         return [event for event in self.events.of(kind) if event.is_reportable]
@@ -60,6 +61,14 @@ class Facts:
     @functools.cached_property
     def loops(self) -> list[Loop]:
         return self.reportable(Loop)
+
+    def discard(self) -> None:
+        """Free the bulk of them now. They hold cycles, which the collector is slow to find."""
+        self.history.journal.clear()
+        self.history, self._program = History(), None
+        for event in self.events:
+            event.after.clear()
+        self.events = Events()
 
     def at(self, site: Site) -> SiteNotes:
         """What a guess from a name is given, so that its note lands on this site."""

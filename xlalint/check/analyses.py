@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xlalint.check.cache import Cache, Record
-from xlalint.check.garbage import collect_recent
 from xlalint.check.results import Candidate, EntryResult, RuleLine, error_finding
 from xlalint.check.workers import Task, Workers
 from xlalint.errors import describe_crash
@@ -79,11 +78,10 @@ class Analyses:
         from xlalint.check.entry import check_entry
 
         self._workspace.trim()
-        collect_recent()
         importer = EntryImporter(self._workspace, entry, self._workers.check_in)
         record = functools.partial(Record, reach.scope(entry), importer.used)
         try:
-            file = self._workspace.parsed(entry)
+            file = self._workspace.parsed(entry, is_entry=True)
             if not isinstance(file, SourceError):
                 options = self._workspace.options_for(entry)
                 return _Analysed(

@@ -8,6 +8,7 @@ from xlalint.analysis.facts import Facts
 from xlalint.analysis.machine import Importer
 from xlalint.analysis.python.limits import STEPS_AT_FULL_DEPTH
 from xlalint.analysis.run import analyse
+from xlalint.check.garbage import collect_recent
 from xlalint.check.results import Candidate, EntryResult, RuleLine
 from xlalint.coverage import Examined
 from xlalint.findings import Finding, Fix, Label, Span
@@ -29,7 +30,11 @@ def check_entry(
     """Each runtime comes with the names of the functions that may use it."""
     result = EntryResult()
     for runtime, functions in runtimes.items():
-        _add(result, analyse(entry, runtime, importer, options, set(functions).__contains__))
+        collect_recent()
+        facts = analyse(entry, runtime, importer, options, set(functions).__contains__)
+        _add(result, facts)
+        facts.discard()
+        del facts
     return result
 
 

@@ -6,8 +6,8 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
-_OBJECTS_WORTH_A_COLLECTION = 400_000
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
+_OBJECTS_WORTH_A_COLLECTION = 500_000
 _NEVER = 1_000_000
 
 
@@ -26,3 +26,10 @@ def collect_recent() -> None:
     young, collections, _ = gc.get_count()
     if collections or young > _OBJECTS_WORTH_A_COLLECTION:
         gc.collect(1)
+
+
+def spare_last_collection() -> None:
+    """For a process that is about to end. This ages all objects, without a scan."""
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

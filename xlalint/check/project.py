@@ -123,6 +123,7 @@ class Project:
 
     def prepare(self, named: list[Path]) -> None:
         entries = {entry for path in named for entry in self.reach.entries(path)}
+        self._scanner.forget_outlines()  # the analyses need the memory
         tasks = self._analyses.tasks(sorted(entries), self.reach)
         if self._workers.cores > 1:
             tasks += self._syntax_tasks([path for path in named if path not in entries])

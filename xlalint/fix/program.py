@@ -6,7 +6,6 @@ import ast
 import bisect
 import functools
 import re
-import weakref
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
@@ -173,10 +172,8 @@ def _words(document: Document) -> set[str]:
     return {word for word in words if isinstance(word, str)}
 
 
-_programs: weakref.WeakKeyDictionary[Facts, Program] = weakref.WeakKeyDictionary()
-
-
 def program_of(facts: Facts) -> Program:
-    if facts not in _programs:
-        _programs[facts] = Program(facts)
-    return _programs[facts]
+    # It refers back to the facts, so a weak table would keep both for ever.
+    if not isinstance(facts._program, Program):
+        facts._program = Program(facts)
+    return facts._program

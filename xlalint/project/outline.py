@@ -10,6 +10,7 @@ import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from sys import intern
 from typing import NamedTuple
 
 from xlalint.models import guesses
@@ -129,9 +130,9 @@ class Outline:
         found = []
         for dots, module, listed in _IMPORT.findall(_from_import_lines(self.text)):
             items = [item.split() for item in listed.strip("()").replace("\\", " ").split(",")]
-            names = tuple((item[0], item[-1]) for item in items if item)
+            names = tuple((intern(item[0]), intern(item[-1])) for item in items if item)
             if dots or module:
-                found.append(Import(len(dots), module, names))
+                found.append(Import(len(dots), intern(module), names))
             else:
                 found += [
                     Import(0, name, (("", alias.partition(".")[0]),)) for name, alias in names

@@ -84,9 +84,12 @@ class Scanner:
 
         return self._ask(path, f"cost {sorted(inherited.items())}", find, int)
 
-    def answers_stand(self, edited: Path) -> bool:
+    def forget_outlines(self) -> None:
         self.outline.cache_clear()
         self._tainter.cache_clear()
+
+    def answers_stand(self, edited: Path) -> bool:
+        self.forget_outlines()
         before = self._answers.pop(edited, {})
         return all(ask_again() == answer for answer, ask_again in before.values())
 
@@ -122,6 +125,8 @@ class Scanner:
 
 
 def _as_imports(stored: list[Any]) -> list[Import]:
+    if all(isinstance(one, Import) for one in stored):
+        return stored
     return [Import(level, module, tuple(map(tuple, names))) for level, module, names in stored]
 
 

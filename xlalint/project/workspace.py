@@ -22,7 +22,7 @@ from xlalint.source.tree import ParsedFile
 # A whole tree takes about sixty times the memory of its text, but most bodies are never parsed.
 _TEXT_OF_KEPT_TREES = 4_000_000
 _TEXT_FOR_ONE_ENTRY = 3_000_000
-_DECODED_FILES = 128
+_DECODED_FILES = 32
 
 
 class Workspace:
@@ -83,11 +83,11 @@ class Workspace:
             self._digests[path] = _digest(self._content(path))
         return self._digests[path]
 
-    def parsed(self, path: Path) -> ParsedFile | SourceError:
+    def parsed(self, path: Path, *, is_entry: bool = False) -> ParsedFile | SourceError:
         tree = self._trees.pop(path, None) or self.source(path)
         if isinstance(tree, Source):
             try:
-                tree = parse_lazily(tree, self._before_edit.get(path))
+                tree = parse_lazily(tree, self._before_edit.get(path), needs_positions=is_entry)
                 self._before_edit.pop(path, None)
             except SourceError as error:
                 tree = error

@@ -18,8 +18,10 @@ from xlalint.source.tree import ParsedFile
 _FEWEST_LINES = 4
 
 
-def parse_lazily(source: Source, before_edit: ParsedFile | None = None) -> ParsedFile:
-    """Raises SourceError."""
+def parse_lazily(
+    source: Source, before_edit: ParsedFile | None = None, *, needs_positions: bool = False
+) -> ParsedFile:
+    """With `needs_positions`, the standard library's tree is kept. Raises SourceError."""
     try:
         module = parse_ast(source.text)
     except SourceError:
@@ -30,9 +32,11 @@ def parse_lazily(source: Source, before_edit: ParsedFile | None = None) -> Parse
     bodies = _take_out_bodies(source.text, module)
     if before_edit:
         bodies.take_over(before_edit.bodies)
-        if before_edit.bodies.rest == bodies.rest:
-            return ParsedFile(source, before_edit.tree, bodies)
-    return ParsedFile(source, parse_with_libcst(bodies.rest or ""), bodies)
+    if before_edit and before_edit.bodies.rest == bodies.rest:
+        tree = before_edit.tree
+    else:
+        tree = parse_with_libcst(bodies.rest or "")
+    return ParsedFile(source, tree, bodies, known_python_tree=module if needs_positions else None)
 
 
 def _take_out_bodies(text: str, module: ast.Module) -> Bodies:

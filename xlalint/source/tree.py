@@ -37,13 +37,14 @@ class ParsedFile:
     tree: cst.Module
     bodies: Bodies = dataclasses.field(default_factory=Bodies)  # those that `tree` leaves out
     is_sketch: bool = False
+    known_python_tree: ast.Module | None = None
     answers: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # of `once_per_file`
 
     @functools.cached_property
     def python_tree(self) -> ast.Module | None:
         """The standard library's, whose positions are free. None if the syntax is too new."""
         try:
-            return parse_ast(self.source.text)
+            return self.known_python_tree or parse_ast(self.source.text)
         except SourceError:
             return None
 

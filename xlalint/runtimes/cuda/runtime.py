@@ -53,7 +53,7 @@ def _names(title: str, name: str, words: str) -> DeviceNames:
 _names_cuda = matching("cuda", r"""["']cuda\b|\.cuda\b""")
 _takes_any = matching("current_accelerator", "")
 _chooses_cuda = matching("cuda", r"""(?<![=!]= )["']cuda\b|\.cuda\(""")
-_names_mps = matching("mps", r"""["']mps["':]""")
+_names_mps = matching("mps", r"""(?<![=!]= )["']mps["':]|\.mps\.synchronize""")
 _names_tpu = matching("tpu", r"""\b(?:import|from) +torch_tpu\b|\.(?:to|device)\(["']tpu\b""")
 
 _EVIDENCE = Evidence(
