@@ -32,6 +32,7 @@ LIMITS = {
     "SHALLOW_DEPTH": "Depth of calls",
     "STEPS_AT_ANY_DEPTH": "Steps before no call",
     "STEPS_PER_CHARACTER": "Further steps",
+    "IDLE_STEPS": "Steps of its functions",
     "RUNAWAY_DEPTH": "Depth, in a file's own",
     "STEPS_IN_OTHER_FILE": "Steps of one call",
     "STEPS_IN_ONE_CALL": "Steps of one that does",

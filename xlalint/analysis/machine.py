@@ -161,6 +161,7 @@ class Budget:
     steps: int = 0  # since the top level, or the current uncalled function, began
     steps_elsewhere: int = 0  # those of them in calls into other files, that have returned
     steps_before: int = 0
+    idle_steps: int = 0  # in the uncalled functions that never used the device
     other_file: CallIntoFile | None = None
     cut_short: Site | None = None  # where a limit first stopped it
 

@@ -89,6 +89,7 @@ class UncalledFunctions:
             m.timeline.begin_uncalled(m.place())
             m.store.set(m.path.barrier_escaped, None)  # as `main` does, into a launcher
             yield
+            budget.idle_steps += 0 if m.device_uses else budget.steps
             self.run(m.memo.defined[defined:])
         del m.memo.defined[defined:]
         m.store.undo(mark)

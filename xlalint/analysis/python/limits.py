@@ -22,6 +22,8 @@ STEPS_OF_A_HELPER = 40
 STEPS_FOR_HELPERS = 60_000
 # Once a file has taken this many steps a character, its later functions stay shallow.
 STEPS_PER_CHARACTER = 1
+# So they do once those that never used the device have taken this many, until they use it.
+IDLE_STEPS = 8_000
 # Loops nested deeper than these are not unrolled, and then get one pass only.
 MAX_UNROLLED_NESTING = 2
 MAX_REPEATED_NESTING = 5
@@ -81,6 +83,8 @@ def _decides_launches(m: Machine, function: Function, steps: int) -> bool:
 
 
 def _is_spent(m: Machine) -> bool:
+    if m.budget.idle_steps >= IDLE_STEPS and not m.device_uses:
+        return True
     allowance = STEPS_AT_ANY_DEPTH + STEPS_PER_CHARACTER * len(m.facts.entry.source.text)
     return m.budget.steps_before >= allowance
 
