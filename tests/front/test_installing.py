@@ -1,5 +1,6 @@
 """Install as users do, outside the checkout. These tests need a package index."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,13 @@ from tests.support import BAD_TIMER, REPOSITORY, SET_UP, STOP_ROW, TIMER, notebo
 
 PACKAGES = {"xlalint": "xlalint", "rules": "xlalint_rules"}
 FILES = ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml")
+ONE_FOR_EACH_RUNTIME = [
+    str(REPOSITORY / "fixtures" / name)
+    for name in (
+        *("jax/waits.py", "jax/torchax_tensors.py", "mlx/evals.py", "cuda/waits.py"),
+        *("cuda/mps_with_another_wait.py", "cuda/torch_tpu_device.py"),
+    )
+]
 GIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
 
 
@@ -57,6 +65,10 @@ def check_installed(requirement, folder, finding):
     assert run(scripts / "xlalint", "--output-format=concise", "-q", "a.py", status=1) == finding
     assert run(scripts / "flake8", "a.py", status=1) == finding
     run(scripts / "xlalint", "--server", status=2)  # without its extra
+    arguments = ("--isolated", "--no-cache", "--output-format=json", *ONE_FOR_EACH_RUNTIME)
+    found = run(scripts / "xlalint", *arguments, status=1)
+    assert found == run(sys.executable, "-m", "xlalint", *arguments, status=1)
+    assert {one["filename"] for one in json.loads(found)} == {*ONE_FOR_EACH_RUNTIME}
 
 
 def test_wheel(repository, tmp_path, finding):
