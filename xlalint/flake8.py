@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from xlalint.check.baselines import Baselines
+from xlalint.check.garbage import age_without_scan, rare_collections
 from xlalint.check.run import Linter, Results
 from xlalint.errors import UsageError, describe_crash
 from xlalint.findings import Level
@@ -63,10 +64,11 @@ class Checker:
             return any(fnmatch(name, one) for name in (path.name, str(path)) for one in excluded)
 
         # A failure comes up again in the worker, which reports it for the file that it concerns.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), rare_collections():
             found = discover(options.filenames or ["."], is_excluded, lambda _: False)
             cls._linter = Linter(cls._flags)
             cls._linter.analyse([path for path in found.files if path.suffix == ".py"])
+            age_without_scan()
 
     def run(self) -> Iterator[tuple[int, int, str, type[Checker]]]:
         # An exception would end the whole flake8 run, so a failure is this file's result.

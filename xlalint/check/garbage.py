@@ -28,8 +28,8 @@ def collect_recent() -> None:
         gc.collect(1)
 
 
-def spare_last_collection() -> None:
-    """For a process that is about to end. This ages all objects, without a scan."""
+def age_without_scan() -> None:
+    """For a process that will end soon: what is young by now is not worth a collection."""
     if not gc.get_freeze_count():
         gc.freeze()
         gc.unfreeze()

@@ -11,7 +11,7 @@ from pathlib import Path
 from xlalint import verify
 from xlalint.apply.draft import Draft
 from xlalint.check.baselines import Baselines
-from xlalint.check.garbage import rare_collections, spare_last_collection
+from xlalint.check.garbage import age_without_scan, rare_collections
 from xlalint.check.processes import usable_cores
 from xlalint.check.run import Linter, Results
 from xlalint.check.survey import take_survey
@@ -57,7 +57,7 @@ class Run:
                 failed = self._check(targets)
         finally:
             self._linter.close()
-            spare_last_collection()
+            age_without_scan()
         return 2 if self._output.has_complained else int(failed and not arguments.exit_zero)
 
     def _discover(self) -> Discovery:

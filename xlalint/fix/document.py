@@ -8,17 +8,16 @@ from __future__ import annotations
 import ast
 import bisect
 import functools
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 from xlalint.findings import Position, Span
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, SCOPES, Node
 from xlalint.fix.refusal import NoFix
+from xlalint.source.answers import once_per_file
 from xlalint.source.positions import statement_start, text_range
-from xlalint.source.tree import ParsedFile, Site, once_per_file
+from xlalint.source.tree import ParsedFile, Site
 
-Answer = TypeVar("Answer")
-P = ParamSpec("P")
 _BLOCKS = ("body", "orelse", "finalbody")
 
 
@@ -251,19 +250,3 @@ def find_statement(site: Site) -> tuple[Document, ast.stmt]:
     if start not in document.statements:
         raise NoFix("the file has syntax that is newer than this Python")
     return document, document.statements[start]
-
-
-def once_per_document(
-    ask: Callable[Concatenate[Document, P], Answer],
-) -> Callable[Concatenate[Document, P], Answer]:
-    """And for each set of further arguments, which must be hashable."""
-
-    @functools.wraps(ask)
-    def recall(document: Document, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
-        question = ask, args, *kwargs.items()
-        if question not in document.answers:
-            document.answers[question] = ask(document, *args, **kwargs)
-        answer: Answer = document.answers[question]
-        return answer
-
-    return recall

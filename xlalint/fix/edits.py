@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from xlalint.findings import Edit, Position, Span
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.nodes import Node, callee_name, magic_marker
 from xlalint.fix.refusal import NoFix
+from xlalint.source.answers import once_per_file
 from xlalint.source.prompts import prompt_width
 
 _NO_ROOM = "no statement can go there"
@@ -154,7 +155,7 @@ def remove_statement(document: Document, statement: ast.stmt) -> Edit:
     )
 
 
-@once_per_document
+@once_per_file
 def indent_unit(document: Document) -> str:
     for node in document.tree.body:
         if isinstance(body := getattr(node, "body", None), list) and body[0].lineno > node.lineno:

@@ -12,8 +12,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.nodes import COMPREHENSIONS, FUNCTIONS, LOOPS, WITHS, callee_name, own_nodes
+from xlalint.source.answers import once_per_file
 
 _MAY_SKIP_A_PART = (ast.IfExp, ast.BoolOp, ast.Lambda, *COMPREHENSIONS)
 
@@ -54,7 +55,7 @@ def is_earlier(document: Document, statement: ast.stmt, at: ast.stmt) -> bool:
     )
 
 
-@once_per_document
+@once_per_file
 def _with_outer_statements(document: Document, statement: ast.stmt) -> list[ast.stmt]:
     """As far as its scope, nearest first."""
     scope = document.scope(statement)
@@ -74,7 +75,7 @@ def _binding_before(
         yield from reversed(in_block[:earlier])
 
 
-@once_per_document
+@once_per_file
 def _holders(document: Document, scope: ast.AST, name: str) -> dict[int, list[ast.stmt]]:
     """The statements that hold a binder of a scope's name, in order, by the `id` of their block."""
     binders = document.binders_in(scope, name)
@@ -108,7 +109,7 @@ def _carriers(document: Document, statement: ast.stmt) -> Iterator[ast.stmt]:
         statement = outer
 
 
-@once_per_document
+@once_per_file
 def _first_row(_: Document, root: ast.AST, kinds: tuple[type[ast.stmt], ...]) -> int:
     rows = (node.lineno for node in own_nodes(root) if isinstance(node, kinds))
     return min(rows, default=sys.maxsize)
@@ -216,7 +217,7 @@ def _head_binds(document: Document, statement: ast.stmt, name: str) -> bool:
     return name in _surely_stored(document, statement)
 
 
-@once_per_document
+@once_per_file
 def _surely_stored(document: Document, statement: ast.stmt) -> set[str]:
     names = (node for node in head(statement) if isinstance(node, ast.Name))
     stored = (name for name in names if isinstance(name.ctx, ast.Store))

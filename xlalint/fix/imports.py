@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from xlalint.findings import Edit
 from xlalint.fix import flow
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.edits import Code, insert_after, insert_before
+from xlalint.source.answers import once_per_file
 from xlalint.source.import_statements import import_items
 
 
@@ -66,7 +67,7 @@ class PackageNames:
         )
 
 
-@once_per_document
+@once_per_file
 def _imports_by_package(document: Document) -> dict[str, list[ImportedName]]:
     found: dict[str, list[ImportedName]] = {}
     statements = (one for one in document.nodes if isinstance(one, ast.Import | ast.ImportFrom))

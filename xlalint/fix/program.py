@@ -14,7 +14,8 @@ from xlalint.analysis.facts import Barrier, Event, Facts, Loop, Op, Read, Timer
 from xlalint.analysis.state.history import State, Visit
 from xlalint.analysis.state.store import Cell
 from xlalint.findings import Position
-from xlalint.fix.document import Document, document_of, once_per_document
+from xlalint.fix.document import Document, document_of
+from xlalint.source.answers import once_per_file
 from xlalint.source.positions import statement_start
 from xlalint.source.tree import Site
 
@@ -160,7 +161,7 @@ def _statements(event: object) -> set[object]:
     return {event.place.site.statement, *(call.site.statement for call in event.place.calls)}
 
 
-@once_per_document
+@once_per_file
 def _words(document: Document) -> set[str]:
     words: set[object] = set()
     for node in document.nodes:

@@ -13,8 +13,9 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from xlalint.findings import Position, Span
+from xlalint.source.answers import once_per_file
 from xlalint.source.bodies import placeholder_number
-from xlalint.source.tree import ParsedFile, Site, once_per_file
+from xlalint.source.tree import ParsedFile, Site
 
 _Ranges = Mapping[cst.CSTNode, CodeRange]
 _CLAUSES = ("body", "handlers", "orelse", "finalbody", "cases")

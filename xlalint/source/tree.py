@@ -6,19 +6,17 @@ import ast
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
+from xlalint.source.answers import once_per_file
 from xlalint.source.bodies import Bodies
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import parse_ast
 
 if TYPE_CHECKING:
     import libcst as cst
-
-P = ParamSpec("P")
-Answer = TypeVar("Answer")
 
 # Fields that hold only layout. Skipping them is what makes a walk several times quicker than a
 # LibCST visitor.
@@ -51,22 +49,6 @@ class ParsedFile:
     @functools.cached_property
     def has_yield(self) -> bool:
         return "yield" in self.source.text
-
-
-def once_per_file(
-    ask: Callable[Concatenate[ParsedFile, P], Answer],
-) -> Callable[Concatenate[ParsedFile, P], Answer]:
-    """And for each set of further arguments. The answers last as long as the file's tree."""
-
-    @functools.wraps(ask)
-    def recall(file: ParsedFile, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
-        question = ask, args, *kwargs.items()
-        if question not in file.answers:
-            file.answers[question] = ask(file, *args, **kwargs)
-        answer: Answer = file.answers[question]
-        return answer
-
-    return recall
 
 
 @once_per_file

@@ -23,8 +23,9 @@ from xlalint.models import guesses
 from xlalint.models.api import Effect
 from xlalint.models.guesses import words
 from xlalint.models.runtime import Runtime
+from xlalint.source.answers import once_per_file
 from xlalint.source.import_statements import all_import_items
-from xlalint.source.tree import ParsedFile, once_per_file
+from xlalint.source.tree import ParsedFile
 
 
 def is_accelerator(m: Machine, value: Value) -> bool | None:

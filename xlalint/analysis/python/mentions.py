@@ -29,8 +29,9 @@ from xlalint.analysis.state.values import (
     Zipped,
     flattened,
 )
+from xlalint.source.answers import once_per_file
 from xlalint.source.lexical import STRING_OR_COMMENT
-from xlalint.source.tree import ParsedFile, once_per_file, walk
+from xlalint.source.tree import ParsedFile, walk
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 _MAX_SEARCHED = 40  # functions

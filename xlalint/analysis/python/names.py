@@ -30,7 +30,8 @@ from xlalint.analysis.state.values import (
     host_data,
 )
 from xlalint.models.python import NOTEBOOK
-from xlalint.source.tree import ParsedFile, once_per_file
+from xlalint.source.answers import once_per_file
+from xlalint.source.tree import ParsedFile
 
 _KEYWORDS = {"None": NONE, "True": TRUE, "False": FALSE}
 _BUILTINS = frozenset(vars(builtins))

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from xlalint.analysis.state.values import Class, Function
 from xlalint.findings import Callers, QualifiedName
 from xlalint.fix import flow
-from xlalint.fix.document import Document, find_statement, once_per_document
+from xlalint.fix.document import Document, find_statement
 from xlalint.fix.nodes import FUNCTIONS, callee_name
 from xlalint.fix.points import Point, call_sites
 from xlalint.fix.refusal import NoFix
+from xlalint.source.answers import once_per_file
 from xlalint.source.tree import Site
 
 Mention = tuple[Document, ast.expr]
@@ -190,12 +191,12 @@ def _may_call(document: Document, node: ast.expr) -> bool:
     return is_callee or isinstance(parent, ast.withitem | ast.For | ast.Subscript)
 
 
-@once_per_document
+@once_per_file
 def _aliases(document: Document) -> list[ast.alias]:
     return [node for node in document.nodes if isinstance(node, ast.alias)]
 
 
-@once_per_document
+@once_per_file
 def _loads(document: Document) -> dict[str, list[ast.expr]]:
     """The names and attributes that are read, by their last word."""
     found: dict[str, list[ast.expr]] = {}

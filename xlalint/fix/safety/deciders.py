@@ -9,8 +9,9 @@ import operator
 from collections.abc import Iterator
 
 from xlalint.fix import flow
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.nodes import COMPREHENSIONS, LOOPS, Node, callee_name
+from xlalint.source.answers import once_per_file
 
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
@@ -76,7 +77,7 @@ def catcher(document: Document, node: ast.AST) -> ast.stmt | None:
     return None
 
 
-@once_per_document
+@once_per_file
 def _jumps(document: Document) -> dict[ast.AST, list[ast.stmt]]:
     """For each scope, the statements that skip others. An error that is not caught ends the job."""
     found: dict[ast.AST, list[ast.stmt]] = {}

@@ -8,11 +8,12 @@ import builtins
 from xlalint.analysis.facts import Place
 from xlalint.analysis.state.values import Function
 from xlalint.fix import flow
-from xlalint.fix.document import Document, document_of, find, find_statement, once_per_document
+from xlalint.fix.document import Document, document_of, find, find_statement
 from xlalint.fix.nodes import FUNCTIONS, LOOPS, Node, callee_name, own_nodes
 from xlalint.fix.points import Point
 from xlalint.fix.safety.deciders import deciders
 from xlalint.models import guesses
+from xlalint.source.answers import once_per_file
 from xlalint.source.tree import Site
 
 _COMBINE = (
@@ -260,7 +261,7 @@ def _word(node: ast.Attribute | ast.Subscript) -> str:
     return str(node.slice.value) if isinstance(node.slice, ast.Constant) else ""
 
 
-@once_per_document
+@once_per_file
 def _stores(document: Document) -> dict[str, list[ast.AST]]:
     found: dict[str, list[ast.AST]] = {}
     for node in document.nodes:
@@ -274,7 +275,7 @@ def _stores(document: Document) -> dict[str, list[ast.AST]]:
     return found
 
 
-@once_per_document
+@once_per_file
 def _receivers(document: Document) -> dict[str, set[str]]:
     """For the text of each positional argument, the names of the functions that are given it."""
     found: dict[str, set[str]] = {}
@@ -284,7 +285,7 @@ def _receivers(document: Document) -> dict[str, set[str]]:
     return found
 
 
-@once_per_document
+@once_per_file
 def _mutated(document: Document) -> set[str]:
     """The variables whose contents the file changes, other than under a constant key."""
     return {

@@ -13,6 +13,7 @@ from xlalint.fix.document import Document
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.torch import table as torch
+from xlalint.source.answers import once_per_file
 
 _MAX_STEPS_BACK = 6
 
@@ -85,11 +86,16 @@ def is_tensor(
     )
 
 
+@once_per_file
+def _devices_given_in(_: Document, scope: ast.AST) -> list[ast.expr]:
+    calls = (node for node in ast.walk(scope) if isinstance(node, ast.Call))
+    return [each for call in calls for each in devices_given(call)]
+
+
 def device_variables(point: Point) -> Iterator[str]:
     """Those that this scope moves things to, and that name the accelerator at the point."""
     document, at = point.document, point.statement
-    calls = (node for node in ast.walk(document.scope(at)) if isinstance(node, ast.Call))
-    for device in (each for call in calls for each in devices_given(call)):
+    for device in _devices_given_in(document, document.scope(at)):
         name = ast.unparse(device)
         if not re.fullmatch(r"[\w.]+", name):
             continue

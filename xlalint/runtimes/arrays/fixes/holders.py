@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from xlalint.analysis.state.history import State
 from xlalint.analysis.state.values import UNBOUND, Function, Instance, Scope, Value
 from xlalint.fix import flow
-from xlalint.fix.document import Document, find_statement, once_per_document
+from xlalint.fix.document import Document, find_statement
 from xlalint.fix.nodes import LOOPS, own_nodes
 from xlalint.fix.points import Moment, Point
 from xlalint.runtimes.arrays.fixes.trees import is_network, is_tree
+from xlalint.source.answers import once_per_file
 from xlalint.source.tree import Site
 
 _MAX_ATTRIBUTES = 2  # in a row
@@ -53,7 +54,7 @@ def value_of(point: Point, moment: Moment, text: str) -> Value:
     return next((one.value for one in same_name if one.text == text), UNBOUND)
 
 
-@once_per_document
+@once_per_file
 def _names_in(_: Document, scope: ast.AST) -> set[str]:
     return {node.id for node in own_nodes(scope) if isinstance(node, ast.Name)}
 
@@ -69,7 +70,7 @@ def _with_attributes(point: Point, state: State, variable: Variable) -> Iterator
                 yield from _with_attributes(point, state, part)
 
 
-@once_per_document
+@once_per_file
 def _may_be_no_tree(document: Document, scope: ast.AST, name: str) -> bool:
     binders = document.binders_in(document.owner_from(scope, name), name)
     return any(
@@ -139,7 +140,7 @@ def _was_used(point: Point, text: str) -> bool:
     return any(text in _surely_used(document, statement) for statement in statements)
 
 
-@once_per_document
+@once_per_file
 def _surely_used(document: Document, statement: ast.stmt) -> set[str]:
     return {
         ast.unparse(node)

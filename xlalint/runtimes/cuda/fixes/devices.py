@@ -7,10 +7,11 @@ import re
 from typing import NamedTuple
 
 from xlalint.fix import flow
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Point
 from xlalint.runtimes.torch import variables
+from xlalint.source.answers import once_per_file
 
 # "cuda:" is the start of an f-string or a sum, and an option may be given any number.
 _ANOTHER_GPU = re.compile(r"cuda:(?!0$).*|--?(device|dev)|device_map")
@@ -37,7 +38,7 @@ def may_be_left_out(point: Point) -> bool:
     return may_use_another_gpu(point) and not point.program.mentions(_CHOOSES_THE_CURRENT)
 
 
-@once_per_document
+@once_per_file
 def _numbers_a_gpu(document: Document) -> bool:
     """As `x.cuda(gpu)` and `torch.device("cuda", rank)` do."""
     for call in (node for node in document.nodes if isinstance(node, ast.Call)):
@@ -78,7 +79,7 @@ def takes_any_gpu(point: Point) -> bool:
     )
 
 
-@once_per_document
+@once_per_file
 def _moves_to_gpu(document: Document) -> list[ast.stmt]:
     """The statements that cannot run without a call of `.cuda()`."""
     return [
@@ -90,7 +91,7 @@ def _moves_to_gpu(document: Document) -> list[ast.stmt]:
     ]
 
 
-@once_per_document
+@once_per_file
 def _choices_by_the_machine(document: Document) -> list[ast.stmt]:
     return [one for one in document.statements.values() if _chooses_by_the_machine(document, one)]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from xlalint.analysis.facts import Inside, Op, Weight, builds_on
 from xlalint.analysis.state.history import State
 from xlalint.analysis.state.values import ANY_KEY, Mapping, Value
-from xlalint.fix.document import Document, find, once_per_document
+from xlalint.fix.document import Document, find
 from xlalint.fix.edits import Code
 from xlalint.fix.nodes import callee_name
 from xlalint.fix.points import Moment, Point
@@ -17,6 +17,7 @@ from xlalint.fix.safety import Action
 from xlalint.fix.spelling import LibraryModule, spell
 from xlalint.runtimes.arrays.fixes import holders, trees
 from xlalint.runtimes.arrays.fixes.writer import Due, Result, ResultWriter
+from xlalint.source.answers import once_per_file
 
 _NNX = LibraryModule("flax.nnx", "nnx")
 _DONATION = re.compile(r"donate(_argnums|_argnames)?")
@@ -130,7 +131,7 @@ def _with_inputs(ops: list[Op], since: int) -> set[Op]:
     return found
 
 
-@once_per_document
+@once_per_file
 def _deletes_arrays(document: Document) -> bool:
     calls = (node for node in document.nodes if isinstance(node, ast.Call))
     return any(callee_name(call) == "delete" and not call.args for call in calls)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import ast
 
-from xlalint.fix.document import Document, once_per_document
+from xlalint.fix.document import Document
 from xlalint.fix.imports import PackageNames
 from xlalint.models.runtime import ApiStyle
 from xlalint.runtimes.torch_xla import wording
 from xlalint.runtimes.torch_xla.table import PACKAGE
+from xlalint.source.answers import once_per_file
 
 NAMES = PackageNames(PACKAGE)
 xla_imports, imported_as = NAMES.imports, NAMES.imported_as
 dotted_target, real_target = NAMES.dotted_target, NAMES.real_target
 
 
-@once_per_document
+@once_per_file
 def own_style(document: Document) -> ApiStyle | None:
     """None for a file that does not import torch_xla."""
     if not xla_imports(document):
