@@ -13,7 +13,7 @@ import pytest
 
 import xlalint
 from tests.support import BAD_TIMER, GOOD_TIMER, NOTE_ONLY, SET_UP, STOP, STOP_ROW, TIMER, notebook
-from xlalint.check.project import Projects
+from xlalint.check.projects import Projects
 
 FOUND = [("a.py", STOP_ROW, "XLA101")]
 SAVED_AS = {

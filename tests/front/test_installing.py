@@ -16,7 +16,7 @@ FILES = ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml")
 ONE_FOR_EACH_RUNTIME = [
     str(REPOSITORY / "fixtures" / name)
     for name in (
-        *("jax/waits.py", "jax/torchax_tensors.py", "mlx/evals.py", "cuda/waits.py"),
+        *("jax/warm_ups.py", "jax/torchax_tensors.py", "mlx/evals.py", "cuda/waits.py"),
         *("cuda/mps_with_another_wait.py", "cuda/torch_tpu_device.py"),
     )
 ]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Set
 from xlalint.models import catalog, guesses
 from xlalint.models.runtime import Runtime, Trigger
 from xlalint.options import AnalysisOptions
-from xlalint.project.outline import Import
+from xlalint.project.outline import Import, Outline
 
 _ANY_DEVICE = re.compile(r"device|\.to\(")
 
@@ -45,14 +45,12 @@ class Detector:
         return False
 
 
-def detector_for(
-    lead: Runtime | Trigger, imports: list[Import], options: AnalysisOptions
-) -> Detector:
+def detector_for(lead: Runtime | Trigger, outline: Outline, options: AnalysisOptions) -> Detector:
     if isinstance(lead, Trigger):
-        return TriggerDetector(lead, imports)
+        return TriggerDetector(lead, outline.imports)
     if lead.evidence.triggers:
-        return LibraryDetector(lead, imports)
-    return DeviceDetector(lead, imports, options)
+        return LibraryDetector(lead, outline)
+    return DeviceDetector(lead, outline.imports, options)
 
 
 class TriggerDetector(Detector):
@@ -70,10 +68,17 @@ class TriggerDetector(Detector):
 class LibraryDetector(Detector):
     """For a runtime that has triggers: any use of it."""
 
-    def __init__(self, runtime: Runtime, imports: list[Import]) -> None:
-        self._is_in = runtime.evidence.is_imported
+    def __init__(self, runtime: Runtime, outline: Outline) -> None:
+        evidence = runtime.evidence
+        self._is_in = evidence.is_imported
+        # In such a file, the analysis takes a device that is chosen at run time to be this one.
+        self._takes_any_device = any(
+            f"{evidence.package}.{call}(" in outline.text for call in evidence.own_calls
+        )
         pairs = (
-            (f"import {one.module}.{name}", alias) for one in imports for name, alias in one.names
+            (f"import {one.module}.{name}", alias)
+            for one in outline.imports
+            for name, alias in one.names
         )
         self.aliases = {alias for statement, alias in pairs if self._is_in(statement)}
 
@@ -82,7 +87,7 @@ class LibraryDetector(Detector):
 
     def works_with_device(self, text: str, words: frozenset[str]) -> bool:
         """An import may switch the device on for the whole file. A string that names it cannot."""
-        return bool(self.aliases)
+        return bool(self.aliases) or (self._takes_any_device and bool(_ANY_DEVICE.search(text)))
 
 
 class DeviceDetector(Detector):

@@ -117,9 +117,7 @@ class Scanner:
 
     def _new_tainter(self, path: Path, lead: Lead) -> Tainter:
         outline, options = self.outline(path), self._workspace.options_for(path)
-        detector = (
-            detector_for(lead, outline.imports, options) if self.mentions(path, lead) else None
-        )
+        detector = detector_for(lead, outline, options) if self.mentions(path, lead) else None
         needs_loop = isinstance(lead, Trigger) and lead.needs_loop
         return Tainter(outline, detector, is_package=path.stem == "__init__", needs_loop=needs_loop)
 
