@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import contextlib
+import gc
 import multiprocessing
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from xlalint.check.baselines import Baselines
-from xlalint.check.garbage import age_without_scan, rare_collections
+from xlalint.check.garbage import rare_collections
 from xlalint.check.run import Linter, Results
 from xlalint.errors import UsageError, describe_crash
 from xlalint.findings import Level
@@ -63,12 +64,13 @@ class Checker:
         def is_excluded(path: Path) -> bool:
             return any(fnmatch(name, one) for name in (path.name, str(path)) for one in excluded)
 
+        gc.unfreeze()  # what an earlier run in this process left
         # A failure comes up again in the worker, which reports it for the file that it concerns.
         with contextlib.suppress(Exception), rare_collections():
             found = discover(options.filenames or ["."], is_excluded, lambda _: False)
             cls._linter = Linter(cls._flags)
             cls._linter.analyse([path for path in found.files if path.suffix == ".py"])
-            age_without_scan()
+            gc.freeze()  # or each worker would scan the trees, and so copy their pages
 
     def run(self) -> Iterator[tuple[int, int, str, type[Checker]]]:
         # An exception would end the whole flake8 run, so a failure is this file's result.

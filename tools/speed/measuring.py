@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +82,12 @@ def measure(
             sys.exit(f"{shlex.join(command)} exited {child.returncode}")
         costs.append(Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, wall_seconds))
     return min(costs)
+
+
+def in_turn(commands: Sequence[list[str]], folder: Path, repeats: int) -> list[float]:
+    """The least seconds of each. They take turns, since a shared machine's speed drifts."""
+    rounds = [[measure(one, folder).seconds for one in commands] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _keep_to(cores: int) -> None:

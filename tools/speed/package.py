@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from speed.measuring import COLD, FLAKE8, FLAKE8_ALONE, LIBCST_PARSE, XLALINT, Row, measure
+from speed.measuring import COLD, FLAKE8, FLAKE8_ALONE, LIBCST_PARSE, XLALINT, Row, in_turn, measure
 from speed.projects import LONG_FILE, copy_package, new_project
 
 CHANGED_FILE = "torch_xla/distributed/parallel_loader.py"
@@ -14,10 +14,10 @@ CHANGED_FILE = "torch_xla/distributed/parallel_loader.py"
 
 def beside_peers(scratch: Path, repeats: int, torchfix: str | None) -> Iterator[Row]:
     project = copy_package("torch_xla", new_project(scratch, "one"))
-    flake8 = measure([*FLAKE8_ALONE, "."], project, repeats).seconds
-    cold = measure([*COLD, "."], project, repeats).seconds
+    commands = [[*FLAKE8, "."], [*FLAKE8_ALONE, "."], [*COLD, "."], LIBCST_PARSE]
+    with_plugin, flake8, cold, parse = in_turn(commands, project, repeats)
+    yield Row("flake8 with the plugin, against without", with_plugin, flake8, 2.0)
     yield Row("cold, against flake8", cold, flake8, 1.0)
-    parse = measure(LIBCST_PARSE, project, repeats).seconds
     yield Row("cold, against LibCST's parse", cold, parse, 1.5)
     if torchfix:
         theirs = measure([*shlex.split(torchfix), "."], project).seconds
@@ -37,12 +37,8 @@ def beside_peers(scratch: Path, repeats: int, torchfix: str | None) -> Iterator[
     yield Row("one changed file, against cold", edit.seconds, cold, 0.25)
 
     plain = copy_package("libcst", new_project(scratch, "plain"))
-    ours, theirs = (
-        measure([*command, "."], plain, repeats).seconds for command in (COLD, FLAKE8_ALONE)
-    )
+    ours, theirs = in_turn([[*COLD, "."], [*FLAKE8_ALONE, "."]], plain, repeats)
     yield Row("no XLA code, against flake8", ours, theirs, 0.1)
-    with_plugin = measure([*FLAKE8, "."], project, repeats).seconds
-    yield Row("flake8 with the plugin, against without", with_plugin, flake8, 2.0)
 
 
 def tenfold(scratch: Path, repeats: int) -> Iterator[Row]:

@@ -64,7 +64,8 @@ class Facts:
 
     def discard(self) -> None:
         """Free the bulk of them now. They hold cycles, which the collector is slow to find."""
-        self.history.journal.clear()
+        for column in self.history.journal:
+            column.clear()
         self.history, self._program = History(), None
         for event in self.events:
             event.after.clear()

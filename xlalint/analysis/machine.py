@@ -247,10 +247,11 @@ class Machine:
         frame.statement, scope = statement, frame.scope
         if frame.user_site or scope.file.is_sketch:
             return walk(self, statement)
-        route, before = (self.calls, self.iterations, self.guards, self.inside), self._state()
+        place = scope, statement, self.calls, self.iterations, self.guards, self.inside
+        before = place + self._state()
         result = walk(self, statement)
-        after = self._state() if self.alive else None
-        self.facts.history.visits[scope.file].log.append((scope, statement, route, before, after))
+        log = self.facts.history.visits[scope.file].log
+        log.append(before + self._state() if self.alive else before)
         return result
 
     def _state(self) -> RawState:
@@ -260,7 +261,7 @@ class Machine:
             history.assignments,
             path.evidence.value,
             bool(path.closures.value),
-            len(history.journal),
+            len(history.journal.cells),
             timeline.state,
             timeline.weights.value,
             path.last_expression.value,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,10 +22,9 @@ from xlalint.analysis.state.values import (
 from xlalint.analysis.timing import Timer
 from xlalint.models import guesses
 from xlalint.models.python import DRIVER
+from xlalint.source.lexical import words_in
 
 Defined = tuple[Function, Value]  # as written, and as decorated
-
-_WORD = re.compile(r"\w+")
 
 
 def end_run(m: Machine) -> None:
@@ -45,7 +43,7 @@ class UncalledFunctions:
 
     @functools.cached_property
     def _mentioned(self) -> set[str]:
-        return set(_WORD.findall(self._m.facts.entry.source.text.replace("def ", "def_")))
+        return set(words_in(self._m.facts.entry.source.text.replace("def ", "def_")))
 
     def run(self, candidates: list[Defined]) -> None:
         """Those that the file never mentions go first, since they may call the others."""

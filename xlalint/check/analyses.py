@@ -81,7 +81,7 @@ class Analyses:
         importer = EntryImporter(self._workspace, entry, self._workers.check_in)
         record = functools.partial(Record, reach.scope(entry), importer.used)
         try:
-            file = self._workspace.parsed(entry, is_entry=True)
+            file = self._workspace.parsed(entry)
             if not isinstance(file, SourceError):
                 options = self._workspace.options_for(entry)
                 return _Analysed(

@@ -90,16 +90,15 @@ class Program:
         """What a cell held by then, on that path. Only for a runtime without barriers."""
         losses = self._losses.get(cell, [])
         next_loss = bisect.bisect_left(losses, state.writes)
-        value: T = (
-            self.history.journal[losses[next_loss]][1] if next_loss < len(losses) else cell.value
-        )
+        lost = self.history.journal.values
+        value: T = lost[losses[next_loss]] if next_loss < len(losses) else cell.value
         return value
 
     @functools.cached_property
     def _losses(self) -> dict[object, list[int]]:
         """Where each cell is in the journal."""
         found: dict[object, list[int]] = {}
-        for position, (cell, _) in enumerate(self.history.journal):
+        for position, cell in enumerate(self.history.journal.cells):
             found.setdefault(cell, []).append(position)
         return found
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -306,9 +305,9 @@ _CLOCK_TEXT = (
 )
 CLOCK = Trigger(
     "clock",
-    re.compile(_CLOCK_TEXT),
     matching(
-        ("ime", "_counter", "monotonic", "clock", "now(", "today(", "Tick", NOTEBOOK), _CLOCK_TEXT
+        ("time", "Timer", "_counter", "monotonic", "clock", "now(", "today(", "Tick", NOTEBOOK),
+        _CLOCK_TEXT,
     ),
 )
 

@@ -70,8 +70,8 @@ class Trigger:
     """Text that a finding can start from: a clock, or what only matters inside a loop."""
 
     name: str
-    pattern: re.Pattern[str]
-    may_be_in: Callable[[str], bool]  # the test of a whole file
+    is_in: Callable[[str], bool]
+    applies_to: Callable[[str], bool] = bool  # the test of a whole file
     needs_loop: bool = False
 
 

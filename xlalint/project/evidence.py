@@ -55,14 +55,14 @@ def detector_for(lead: Runtime | Trigger, outline: Outline, options: AnalysisOpt
 
 class TriggerDetector(Detector):
     def __init__(self, trigger: Trigger, imports: list[Import]) -> None:
-        self._search = trigger.pattern.search
+        self._search = trigger.is_in
         pairs = (
             (f"{one.module}.{name}(", alias) for one in imports for name, alias in one.names if name
         )
         self.aliases = {alias for call, alias in pairs if self._search(call)}
 
     def is_origin(self, text: str, words: frozenset[str]) -> bool:
-        return not words.isdisjoint(self.aliases) or bool(self._search(text))
+        return not words.isdisjoint(self.aliases) or self._search(text)
 
 
 class LibraryDetector(Detector):

@@ -14,7 +14,7 @@ from sys import intern
 from typing import NamedTuple
 
 from xlalint.models import guesses
-from xlalint.source.lexical import STRING_OR_COMMENT, logical_line_end
+from xlalint.source.lexical import STRING_OR_COMMENT, logical_line_end, words_in
 
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+)?"
@@ -28,7 +28,6 @@ _TYPE = r"""(?:[\w.| "']|\[(?:[^][]|\[(?:[^][]|\[[^][]*])*])*]){1,200}"""
 _SIGNATURE = re.compile(r"\bdef \w+(\(.{0,20000}?\))(?: *->[^:]{1,200})?:", re.DOTALL)
 _PARAMETER_TYPE = re.compile(rf"([(,]\s*\**\w+):{_TYPE}(?=\s*[,=)])")
 _FIELD_TYPE = re.compile(rf"^([ \t]+\w+):{_TYPE}(?==|$)", re.MULTILINE)
-_WORD = re.compile(r"[^\W\d]\w*")
 _LINE_END = re.compile(r"(?<!\\)\n|\Z")
 _COMMENT = re.compile(r"#.*")
 _CHAIN = re.compile(r"\b\w+\.[\w.]+")
@@ -77,7 +76,7 @@ class Definition:
 
     @functools.cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(_WORD.findall(self._code))
+        return frozenset(words_in(self._code))
 
     @functools.cached_property
     def defines(self) -> frozenset[str]:
@@ -90,7 +89,7 @@ class Definition:
             targets = ["".join(groups) for groups in _NAME_SET.findall(self._code)]
             targets += _REGISTERING_CALL.findall(self.text) + _REGISTRY_FILLED.findall(self.text)
         own = "" if self.function.startswith("__") else self.function
-        return frozenset([own, self.owner, *_WORD.findall(" ".join(targets))])
+        return frozenset([own, self.owner, *words_in(" ".join(targets))])
 
     @functools.cached_property
     def hands_on(self) -> frozenset[str]:
@@ -144,7 +143,7 @@ class Outline:
         return any(
             any(name in definition.text for name in names)
             and not definition.text.startswith("__all__")
-            and not names.isdisjoint(_WORD.findall(_IMPORT.sub("", definition.text)))
+            and not names.isdisjoint(words_in(_IMPORT.sub("", definition.text)))
             for definition in self.definitions
         )
 

@@ -106,9 +106,7 @@ class Scanner:
 
     def _find_leads(self, path: Path) -> list[str]:
         text, options = self._workspace.text(path), self._workspace.options_for(path)
-        triggers = (
-            one for one in self._triggers if one.may_be_in(text) and one.pattern.search(text)
-        )
+        triggers = (one for one in self._triggers if one.applies_to(text) and one.is_in(text))
         runtimes = (one for one in self.runtimes if mentioned(one, text, options))
         return [one.name for one in runtimes] + sorted(one.name for one in triggers)
 

@@ -83,11 +83,11 @@ class Workspace:
             self._digests[path] = _digest(self._content(path))
         return self._digests[path]
 
-    def parsed(self, path: Path, *, is_entry: bool = False) -> ParsedFile | SourceError:
+    def parsed(self, path: Path) -> ParsedFile | SourceError:
         tree = self._trees.pop(path, None) or self.source(path)
         if isinstance(tree, Source):
             try:
-                tree = parse_lazily(tree, self._before_edit.get(path), needs_positions=is_entry)
+                tree = parse_lazily(tree, self._before_edit.get(path))
                 self._before_edit.pop(path, None)
             except SourceError as error:
                 tree = error

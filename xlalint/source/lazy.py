@@ -13,22 +13,23 @@ from xlalint.source.bodies import PLACEHOLDER, Bodies
 from xlalint.source.limits import check_fit_for_libcst
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import parse, parse_ast, parse_with_libcst
+from xlalint.source.starts import statement_starts
 from xlalint.source.tree import ParsedFile
 
 _FEWEST_LINES = 4
 
 
-def parse_lazily(
-    source: Source, before_edit: ParsedFile | None = None, *, needs_positions: bool = False
-) -> ParsedFile:
-    """With `needs_positions`, the standard library's tree is kept. Raises SourceError."""
+def parse_lazily(source: Source, before_edit: ParsedFile | None = None) -> ParsedFile:
+    """Raises SourceError."""
     try:
         module = parse_ast(source.text)
     except SourceError:
         return ParsedFile(source, parse(source))
     check_fit_for_libcst(source.text)
     if PLACEHOLDER in source.text:
-        return ParsedFile(source, parse_with_libcst(source.text))
+        return ParsedFile(
+            source, parse_with_libcst(source.text), starts=statement_starts(module, {})
+        )
     bodies = _take_out_bodies(source.text, module)
     if before_edit:
         bodies.take_over(before_edit.bodies)
@@ -36,7 +37,7 @@ def parse_lazily(
         tree = before_edit.tree
     else:
         tree = parse_with_libcst(bodies.rest or "")
-    return ParsedFile(source, tree, bodies, known_python_tree=module if needs_positions else None)
+    return ParsedFile(source, tree, bodies, statement_starts(module, bodies.numbers))
 
 
 def _take_out_bodies(text: str, module: ast.Module) -> Bodies:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterator
 
 # A string that is never closed ends with its line, or with the text if it has three quotes.
@@ -15,6 +16,13 @@ _STRING_OR_COMMENT = "|".join(
 STRING_OR_COMMENT = re.compile(_STRING_OR_COMMENT, re.DOTALL)
 _LINE_STRUCTURE = re.compile(rf"{_STRING_OR_COMMENT}|\\\n|[\n()\[\]{{}}]", re.DOTALL)
 _PUNCTUATION = re.compile(rf"{_STRING_OR_COMMENT}|[=!<>:]=|[=;()\[\]{{}}]")
+_SEPARATORS = string.punctuation.replace("_", "").encode()
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+
+
+def words_in(text: str) -> list[str]:
+    """What lies between spaces and ASCII punctuation. A pattern takes five times as long."""
+    return text.encode(errors="replace").translate(_TO_SPACES).decode().split()
 
 
 def outer_separators(line: str, start: int) -> Iterator[re.Match[str]]:

@@ -1,12 +1,11 @@
 """Rows and columns of sites.
 
 LibCST's positions cost three times as much as its parse, so they are computed for one statement at
-a time. The statement's row comes from `ast`, whose statements come in the same order.
+a time. The statement's row comes from `starts.py`, whose statements come in the same order.
 """
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Mapping, Sequence
 
 import libcst as cst
@@ -15,10 +14,10 @@ from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 from xlalint.findings import Position, Span
 from xlalint.source.answers import once_per_file
 from xlalint.source.bodies import placeholder_number
+from xlalint.source.starts import CLAUSES
 from xlalint.source.tree import ParsedFile, Site
 
 _Ranges = Mapping[cst.CSTNode, CodeRange]
-_CLAUSES = ("body", "handlers", "orelse", "finalbody", "cases")
 _NO_BODY = cst.SimpleStatementSuite([cst.Pass()])
 
 
@@ -47,35 +46,22 @@ class _Locator:
         self._tree = file.tree
         self._lines = file.source.text.split("\n")
         self._bodies = file.bodies
-        self._left_out: dict[int, ast.stmt] = {}  # functions whose bodies have no rows yet
-        self._starts: dict[cst.CSTNode, Position] = {}
-        self._ranges: dict[cst.CSTNode, _Ranges] = {}
         # With syntax that is newer than the running Python, LibCST has to place the whole file.
-        if file.python_tree:
-            self._pair(self._tree, file.python_tree)
-
-    def _pair(self, ours: cst.CSTNode, theirs: ast.AST) -> None:
-        pairs = zip(_cst_statements(ours), self._ast_statements(theirs), strict=True)
-        self._starts.update((statement, self._start_of(node)) for statement, node in pairs)
-
-    def _ast_statements(self, node: object) -> Iterator[ast.stmt]:
-        for child in _clauses(node):
-            if isinstance(child, ast.stmt):
-                yield child
-            if isinstance(child, ast.FunctionDef) and child.lineno in self._bodies.numbers:
-                self._left_out[self._bodies.numbers[child.lineno]] = child
-            else:
-                yield from self._ast_statements(child)
+        self._unpaired = dict(file.starts)
+        self._starts: dict[cst.CSTNode, tuple[int, int]] = {}
+        self._ranges: dict[cst.CSTNode, _Ranges] = {}
 
     def start(self, statement: cst.CSTNode) -> Position | None:
         if statement not in self._starts:
-            for number in self._left_out.keys() & self._bodies.parsed.keys():
-                self._pair(self._bodies.parsed[number], self._left_out.pop(number))
-        return self._starts.get(statement)
-
-    def _start_of(self, node: ast.stmt) -> Position:
-        before = self._lines[node.lineno - 1].encode(errors="replace")[: node.col_offset]
-        return Position(node.lineno, len(before.decode(errors="replace")) + 1)
+            for number in self._unpaired.keys() & {None, *self._bodies.parsed}:
+                part = self._tree if number is None else self._bodies.parsed[number]
+                pairs = zip(_cst_statements(part), self._unpaired.pop(number), strict=True)
+                self._starts.update(pairs)
+        if statement not in self._starts:
+            return None
+        row, offset = self._starts[statement]
+        before = self._lines[row - 1].encode(errors="replace")[:offset]
+        return Position(row, len(before.decode(errors="replace")) + 1)
 
     def row(self, statement: cst.CSTNode) -> int:
         return (self.start(statement) or self.locate(statement, statement)[0]).row
@@ -151,7 +137,7 @@ def _extent(ranges: _Ranges, statement: cst.CSTNode, node: cst.CSTNode) -> CodeR
 
 
 def _clauses(node: object) -> Iterator[object]:
-    for name in _CLAUSES:
+    for name in CLAUSES:
         clause = getattr(node, name, None)
         yield from clause if isinstance(clause, Sequence) else filter(None, [clause])
 

@@ -14,6 +14,7 @@ from xlalint.source.answers import once_per_file
 from xlalint.source.bodies import Bodies
 from xlalint.source.model import Source, SourceError
 from xlalint.source.parse import parse_ast
+from xlalint.source.starts import Starts
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -34,15 +35,15 @@ class ParsedFile:
     source: Source
     tree: cst.Module
     bodies: Bodies = dataclasses.field(default_factory=Bodies)  # those that `tree` leaves out
+    starts: Starts = dataclasses.field(default_factory=dict)  # empty if the syntax is too new
     is_sketch: bool = False
-    known_python_tree: ast.Module | None = None
     answers: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # of `once_per_file`
 
     @functools.cached_property
     def python_tree(self) -> ast.Module | None:
         """The standard library's, whose positions are free. None if the syntax is too new."""
         try:
-            return self.known_python_tree or parse_ast(self.source.text)
+            return parse_ast(self.source.text)
         except SourceError:
             return None
 

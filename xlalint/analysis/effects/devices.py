@@ -75,8 +75,9 @@ def _makes_steps(m: Machine, file: ParsedFile) -> bool:
 @once_per_file
 def _tests_around_own_calls(file: ParsedFile, runtime: Runtime) -> list[tuple[str, ...]]:
     """For each call that only this runtime has, the words of the `if`s that it is under."""
-    evidence = runtime.evidence
-    tree = file.python_tree if evidence.is_imported(file.source.text) else None
+    evidence, text = runtime.evidence, file.source.text
+    may_have_one = evidence.is_imported(text) and any(call in text for call in evidence.own_calls)
+    tree = file.python_tree if may_have_one else None
     if tree is None:
         return []
     imported = {item.name: item.target for item in all_import_items(tree)}

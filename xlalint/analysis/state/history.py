@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from xlalint.analysis.control import Call, Guard, Inside
-from xlalint.analysis.events import Iteration, Place
-from xlalint.analysis.state.store import Cell
+from xlalint.analysis.control import Call
+from xlalint.analysis.events import Place
+from xlalint.analysis.state.store import Cell, WriteJournal
 from xlalint.analysis.state.values import (
     Bound,
     Class,
@@ -81,14 +81,14 @@ class Visit(NamedTuple):
 
 
 RawState = tuple[int, int, DeviceEvidence, bool, int, WorkState, Lineage, Value]
-Route = tuple[tuple[Call, ...], tuple[Iteration, ...], tuple[Guard, ...], Inside]
 
 
 class Visits:
-    """Those of one file. Only fixes read them, so the walk logs plain tuples, which cost less."""
+    """Those of one file. Only fixes read them, so the walk logs one flat tuple for each."""
 
     def __init__(self) -> None:
-        self.log: list[tuple[Scope, cst.CSTNode, Route, RawState, RawState | None]] = []
+        # A scope, a statement, its calls, iterations, guards and `Inside`, and one or two states.
+        self.log: list[tuple[Any, ...]] = []
 
     def __iter__(self) -> Iterator[Visit]:
         """Once the walk is over."""
@@ -96,8 +96,9 @@ class Visits:
 
     @functools.cached_property
     def _all(self) -> list[Visit]:
-        visits = []
-        for scope, statement, (calls, iterations, guards, inside), before, after in self.log:
+        visits, size = [], len(State._fields)
+        for scope, statement, calls, iterations, guards, inside, *states in self.log:
+            before, after = states[:size], states[size:]
             site = Site(scope.file, statement, statement)
             place = Place(site, calls, iterations, guards, False, inside)
             visits.append(Visit(place, scope, State(*before), State(*after) if after else None))
@@ -117,7 +118,7 @@ class History:
     has_ranks: bool = False  # the program asks for its rank, or starts several
     seeded_by_rank: Variations = ()
     # For a fix that has to name a result: each value that a cell lost, and what each call gave.
-    journal: list[tuple[Cell[Any], Any]] = field(default_factory=list)
+    journal: WriteJournal = field(default_factory=lambda: WriteJournal([], []))
     returned: dict[Call, Value] = field(default_factory=dict)
 
     @contextmanager

@@ -27,7 +27,10 @@ from xlalint.runtimes.torch import table as torch
 _IMPORTS_JAX = importing(*table.PACKAGES)
 _COMPILED_IN_A_LOOP = Trigger(
     "jit",
-    re.compile(r"(?:\b|_)(?:p?jit|pmap)\b|\b(?:scan|fori_loop|while_loop|cond)\("),
+    matching(
+        ("jit", "pmap", "scan(", "_loop(", "cond("),
+        r"(?:\b|_)(?:p?jit|pmap)\b|\b(?:scan|fori_loop|while_loop|cond)\(",
+    ),
     _IMPORTS_JAX,
     needs_loop=True,
 )

@@ -15,6 +15,7 @@ from xlalint.models.runtime import (
     Runtime,
     Trigger,
     importing,
+    matching,
 )
 from xlalint.runtimes.arrays import table as arrays
 from xlalint.runtimes.mlx import table
@@ -22,7 +23,9 @@ from xlalint.runtimes.mlx import table
 _IMPORTS_MLX = importing("mlx", "mlx_lm")
 _WORK_IN_A_LOOP = Trigger(
     "mlx op",
-    re.compile(r"\b(?:mx|mlx|nn|optim\w*)\.|value_and_grad"),
+    matching(
+        ("mx.", "mlx.", "nn.", "optim", "_grad"), r"\b(?:mx|mlx|nn|optim\w*)\.|value_and_grad"
+    ),
     _IMPORTS_MLX,
     needs_loop=True,
 )
