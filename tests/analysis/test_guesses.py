@@ -292,7 +292,7 @@ def test_each_guess_is_tested():
     public = {name for name, _ in functions if not name.startswith("_")}
     others = {"words", "NamedTuple", "is_device_flag"}  # no guesses, or a part of `flag_value`
     below = {"is_logging_call", "speaks_of_barrier", "gives_only_a_truth", "without_portable_calls"}
-    below |= {"is_on_host", "runs_network", "tries_values"}
+    below |= {"is_on_host", "runs_network", "tries_values", "speaks_of_timing"}
     below |= {"is_registration", "does_tensor_work"}  # with the fixtures, and with the counts
     assert public - others - below == {guess.function for guess in ALL}
 
@@ -344,4 +344,27 @@ def test_an_unknown_network_is_on_the_assumed_device(name, found, workspace):
 def test_the_loops_of_a_test_are_not_analysed(name, found, workspace):
     loop = "    for _ in range(9):\n        jax.jit(lambda x: x)(1)\n"
     workspace.write("a.py", f"import jax\ndef {name}():\n{loop}")
+    assert workspace.codes("-n") == found
+
+
+@pytest.mark.parametrize(
+    ("framework", "test", "helper", "found"),
+    [
+        ("pytest", "test_result", "benchmark", ["XLA102"]),
+        ("pytest", "test_speed", "apply", ["XLA102"]),
+        ("argparse", "test_result", "apply", ["XLA102"]),
+        ("pytest", "test_result", "apply", []),
+    ],
+)
+def test_a_unit_test_gets_to_a_clock_by_a_name_for_timing(
+    framework, test, helper, found, workspace
+):
+    timed = "    start = time.time()\n    work()\n    print(time.time() - start)\n"
+    workspace.write("tools.py", f"import time\ndef {helper}(work):\n{timed}")
+    workspace.write(
+        "a.py",
+        f"import {framework}, torch\nfrom tools import {helper}\ndef {test}():\n"
+        "    x = torch.ones(999, 999, device='cuda')\n    x @ x\n    torch.cuda.synchronize()\n"
+        f"    {helper}(lambda: x @ x)\n",
+    )
     assert workspace.codes("-n") == found

@@ -41,6 +41,7 @@ class Facts:
     uses_device: bool = False
     ran_away: Site | None = None  # a call whose tree was too large to walk
     notes: dict[tuple[Site, str], None] = field(default_factory=dict)  # for `--verbose`
+    _machine: object = None  # which a deferred import still needs
     _program: object = None  # what the fixes have worked out from these
 
     def reportable(self, kind: type[E]) -> list[E]:
@@ -64,12 +65,11 @@ class Facts:
 
     def discard(self) -> None:
         """Free the bulk of them now. They hold cycles, which the collector is slow to find."""
-        for column in self.history.journal:
-            column.clear()
+        if self._machine:
+            vars(self._machine).clear()
+        self.history.break_cycles()
+        self.events.break_cycles()
         self.history, self._program = History(), None
-        for event in self.events:
-            event.after.clear()
-        self.events = Events()
 
     def at(self, site: Site) -> SiteNotes:
         """What a guess from a name is given, so that its note lands on this site."""

@@ -190,6 +190,7 @@ class Memo:
 class Machine:
     def __init__(self, facts: Facts, importer: Importer, options: AnalysisOptions) -> None:
         self.facts = facts
+        facts._machine = self
         self.runtime = facts.runtime
         self.catalog = self.runtime.catalog
         self.library = self.runtime.library

@@ -79,5 +79,12 @@ class Events(list[Node]):
         first = bisect.bisect_left(events, start, key=_AT)
         return events[first : bisect.bisect_left(events, stop, first, key=_AT)]
 
+    def break_cycles(self) -> None:
+        for event in self:
+            event.after.clear()
+            event.before = ()
+        self.clear()
+        self._by_kind.clear()
+
     def count_of(self, kind: type) -> int:
         return len(self._by_kind[kind])

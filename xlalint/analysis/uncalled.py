@@ -75,6 +75,7 @@ class UncalledFunctions:
                     began = m.timeline.now
                     with self._undone(function):
                         _call(m, function, decorated, instance)
+                        m.budget.idle_steps += 0 if m.device_uses else m.budget.steps
                     yield function, m.memo.followed[function.node], began, m.timeline.now
 
     @contextmanager
@@ -87,7 +88,6 @@ class UncalledFunctions:
             m.timeline.begin_uncalled(m.place())
             m.store.set(m.path.barrier_escaped, None)  # as `main` does, into a launcher
             yield
-            budget.idle_steps += 0 if m.device_uses else budget.steps
             self.run(m.memo.defined[defined:])
         del m.memo.defined[defined:]
         m.store.undo(mark)

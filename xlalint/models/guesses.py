@@ -464,6 +464,17 @@ def tries_values(function: str) -> bool:
     return bool(re.match(r"test[_A-Z]", function))
 
 
+_OF_TIMING = re.compile(
+    r"\b(tim(ers?|e|ed|eit|ings?)|(bench|profil|measur|perf)\w*|clock|stopwatch|speed|latency|"
+    r"throughput)\b"
+)
+
+
+def speaks_of_timing(name: str) -> bool:
+    """A unit test that gets to a clock through any other name only meets it on the way."""
+    return bool(_OF_TIMING.search(words(name)))
+
+
 def without_portable_calls(runtime: Runtime, text: str) -> str:
     """A lone barrier under `if XLA_AVAILABLE:` says nothing of the device that code is on."""
     flag = runtime.evidence.installed_flag

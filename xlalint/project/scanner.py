@@ -12,18 +12,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from xlalint.models import python
-from xlalint.models.runtime import Runtime, Trigger
+from xlalint.models.runtime import Runtime
 from xlalint.project.evidence import detector_for, mentioned
 from xlalint.project.imports import EXTENDS_PATH
 from xlalint.project.outline import Import, Outline
-from xlalint.project.taint import CLEAN, Hops, Taint, Tainter
+from xlalint.project.taint import CLEAN, Hops, Lead, Taint, Tainter
 from xlalint.project.workspace import Workspace
 
 T = TypeVar("T")
 # Gives what was computed earlier from the same content under the same key, or computes it.
 Memo = Callable[[Path, str, Callable[[], Any]], Any]
-# What is followed from file to file: a runtime, or one of its triggers.
-Lead = Runtime | Trigger
 
 _RUNS = re.compile(r"\n(?:(?:for|while|with) |[\w.]+\(|if __name__)")
 _KEPT_OUTLINES = 200
@@ -116,8 +114,7 @@ class Scanner:
     def _new_tainter(self, path: Path, lead: Lead) -> Tainter:
         outline, options = self.outline(path), self._workspace.options_for(path)
         detector = detector_for(lead, outline, options) if self.mentions(path, lead) else None
-        needs_loop = isinstance(lead, Trigger) and lead.needs_loop
-        return Tainter(outline, detector, is_package=path.stem == "__init__", needs_loop=needs_loop)
+        return Tainter(outline, detector, lead, is_package=path.stem == "__init__")
 
 
 def _as_imports(stored: list[Any]) -> list[Import]:

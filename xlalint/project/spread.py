@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from xlalint.project.graph import ImportGraph
-from xlalint.project.scanner import Lead, Scanner
-from xlalint.project.taint import CLEAN, Hops, Taint, lower
+from xlalint.project.scanner import Scanner
+from xlalint.project.taint import CLEAN, Hops, Lead, Taint, lower
 
 INDIRECT_KILOBYTES = 1_000
 

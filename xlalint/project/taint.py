@@ -5,16 +5,22 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from xlalint.models import guesses
+from xlalint.models.runtime import Runtime, Trigger
 from xlalint.project.evidence import Detector
 from xlalint.project.outline import Definition, Outline
 
 # For each name, how many definitions lie between it and the call that made a device. One that only
 # hands on what another gives does not count.
 Hops = dict[str, int]
+# What is followed from file to file: a runtime, or one of its triggers.
+Lead = Runtime | Trigger
+
+_TEST_FRAMEWORK = re.compile("pytest|unittest|absltest|TestCase")
 
 
 class Taint(NamedTuple):
@@ -34,17 +40,22 @@ class Tainter:
     """Keeps what does not change when more is learnt about the file's imports."""
 
     def __init__(
-        self, outline: Outline, detector: Detector | None, *, is_package: bool, needs_loop: bool
+        self, outline: Outline, detector: Detector | None, lead: Lead, *, is_package: bool
     ) -> None:
         """A file with no evidence of its own has no detector."""
         self._outline = outline
         self._is_package = is_package
         self._bound = [pair for one in outline.imports for pair in one.names]
         self._detector = detector
-        self._needs_loop = needs_loop
+        self._is_trigger = isinstance(lead, Trigger)
+        self._needs_loop = isinstance(lead, Trigger) and lead.needs_loop
 
     def taint(self, inherited: Hops) -> Taint:
         """Only a device is passed on to other files: a barrier alone gives them nothing to find."""
+        if inherited and self._is_trigger and self._tests_no_timing:
+            inherited = {
+                name: inherited[name] for name in filter(guesses.speaks_of_timing, inherited)
+            }
         names = {alias: inherited[name] for name, alias in self._bound if name in inherited}
         if ("*", "*") in self._bound:
             lower(names, inherited.items())
@@ -70,6 +81,15 @@ class Tainter:
                 one: 0 for one in self._users(looping) if not guesses.tries_values(one.function)
             }
         return Taint(sorted({definition.function for definition in users}), exported)
+
+    @functools.cached_property
+    def _tests_no_timing(self) -> bool:
+        """Each of a suite's tests would walk the same library again, for the same findings."""
+        modules = (f"{one.module} {one.names}" for one in self._outline.imports)
+        if not any(map(_TEST_FRAMEWORK.search, modules)):
+            return False
+        tests = [one.function for one in self._definitions if guesses.tries_values(one.function)]
+        return bool(tests) and not any(map(guesses.speaks_of_timing, tests))
 
     @functools.cached_property
     def _members(self) -> set[str]:

@@ -20,7 +20,7 @@ from xlalint.source.text import decode_source, is_notebook, read_bytes
 from xlalint.source.tree import ParsedFile
 
 # A whole tree takes about sixty times the memory of its text, but most bodies are never parsed.
-_TEXT_OF_KEPT_TREES = 4_000_000
+_TEXT_OF_KEPT_TREES = 6_000_000
 _TEXT_FOR_ONE_ENTRY = 3_000_000
 _DECODED_FILES = 32
 

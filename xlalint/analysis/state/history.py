@@ -13,6 +13,7 @@ from xlalint.analysis.control import Call
 from xlalint.analysis.events import Place
 from xlalint.analysis.state.store import Cell, WriteJournal
 from xlalint.analysis.state.values import (
+    UNBOUND,
     Bound,
     Class,
     Function,
@@ -130,6 +131,13 @@ class History:
         finally:
             for file, length in lengths.items():
                 del self.visits[file].log[length:]
+
+    def break_cycles(self) -> None:
+        """A function holds its scope, and an object's attributes may lead back to it."""
+        for scope in {visit[0] for visits in self.visits.values() for visit in visits.log}:
+            scope.variables.clear()
+        for cell in self.values:
+            cell.value = UNBOUND
 
     def note_assignment(self, cell: Cell[Value], value: Value) -> None:
         if cell not in self.values:
