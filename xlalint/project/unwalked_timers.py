@@ -6,6 +6,7 @@ They are only counted, so this looks at one function at a time, in the standard 
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from xlalint.models import guesses, python
@@ -84,7 +85,7 @@ def _is_literal(device: ast.expr, names: set[str]) -> bool:
 
 
 def _stops(scope: ast.AST) -> Iterator[tuple[int, int]]:
-    nodes = list(_own_nodes(scope))
+    nodes = sorted(_own_nodes(scope), key=lambda pair: pair[1].lineno)
     readings: dict[str, list[int]] = {}
     for node, statement in nodes:
         if isinstance(node, ast.Assign) and _is_clock(node.value):
@@ -94,13 +95,15 @@ def _stops(scope: ast.AST) -> Iterator[tuple[int, int]]:
     def last_read(operand: ast.expr, row: int) -> int | None:
         if _is_clock(operand):
             return row
-        return max((at for at in readings.get(_last_name(operand), ()) if at < row), default=None)
+        rows = readings.get(_last_name(operand), [])
+        earlier = bisect_left(rows, row)
+        return rows[earlier - 1] if earlier else None
 
     columns = {statement.lineno: statement.col_offset + 1 for _, statement in nodes}
     for node, statement in nodes:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
             stop, start = (last_read(one, statement.lineno) for one in (node.left, node.right))
-            if start and stop and any(start < row < stop for row in work):
+            if start and stop and bisect_right(work, start) < bisect_left(work, stop):
                 yield stop, columns[stop]
 
 

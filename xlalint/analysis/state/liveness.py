@@ -15,7 +15,9 @@ from xlalint.analysis.state.values import Constant, Deferred, Function, Scope, T
 from xlalint.source.limits import MAX_SEARCH_STEPS
 from xlalint.source.model import SourceError
 
-_COST_OF_A_HOLDER = 10  # in variables looked at
+# In variables looked at.
+_COST_OF_A_VALUE = 3
+_COST_OF_A_HOLDER = 10
 
 
 class Liveness:
@@ -77,7 +79,6 @@ class Liveness:
 
     def _variables(self, scope: Scope) -> list[Value]:
         """Most are functions, which lead only to a module, and imports that were never used."""
-        self._searched += len(scope.variables)
         values = [
             value
             for cell in scope.variables.values()
@@ -87,6 +88,7 @@ class Liveness:
                 else type(value) is not Deferred or value.result
             )
         ]
+        self._searched += len(scope.variables) + _COST_OF_A_VALUE * len(values)
         return [*values, scope.parent] if scope.parent else values
 
     def forget(self) -> None:
