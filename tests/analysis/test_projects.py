@@ -200,6 +200,24 @@ def test_a_clock_counts_where_the_runtime_is_reached_too(workspace, start, call,
     assert ("a.py" in analysed(workspace)) == is_analysed
 
 
+@pytest.mark.parametrize("call", ['attend(kernel="xla")', 'Trainer(accelerator="tpu")'])
+@pytest.mark.parametrize(
+    ("imports", "is_analysed"),
+    [
+        ("import os", True),
+        ("import jax.numpy as jnp", False),
+        ("from flax import nnx", False),
+        ("import jax, torch", True),
+        ("import jax\nimport lightning", True),
+    ],
+)
+def test_jax_code_that_names_a_backend_is_not_taken_for_torch_xla(
+    workspace, imports, call, is_analysed
+):
+    workspace.write("a.py", f"{imports}\n{call}\n")
+    assert ("a.py" in analysed(workspace)) == is_analysed
+
+
 def test_past_the_budget_a_library_is_checked_as_far_as_its_scripts_call_it(workspace, monkeypatch):
     workspace.write("lib/__init__.py", "")
     workspace.write("lib/tpu.py", DEVICE + "def devices():\n    return [device()]\n")

@@ -19,6 +19,8 @@ _OWN_CALLS = frozenset(
     {"mark_step", "sync", "optimizer_step", "wait_device_ops", "add_step_closure"}
     | {"master_print", "mesh_reduce", "rendezvous"}
 )
+_imports_jax = importing("jax", "flax")
+_imports_torch = importing("torch", "lightning", "pytorch_lightning")
 
 
 def _calls_with(*effects: Enum) -> frozenset[str]:
@@ -32,6 +34,11 @@ def _names_loader(text: str) -> bool:
 
 
 def _names_device(text: str) -> bool:
+    # In JAX's code the same words name a backend or a kernel.
+    return _has_name_of_device(text) and (_imports_torch(text) or not _imports_jax(text))
+
+
+def _has_name_of_device(text: str) -> bool:
     if ("xla" in text or "XLA" in text) and _NAMED.search(text):
         return True
     # Only Lightning turns this word into a device.
