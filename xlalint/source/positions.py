@@ -106,8 +106,14 @@ def _locator(file: ParsedFile) -> _Locator:
     return _Locator(file)
 
 
+class _UnbatchedWrapper(MetadataWrapper):
+    def visit_batched(self, *_: object, **__: object) -> cst.CSTNode:
+        """Positions need no such visit, yet LibCST would spend as long on it as on them."""
+        return self.module
+
+
 def _resolve(tree: cst.Module) -> _Ranges:
-    return MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+    return _UnbatchedWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
 
 
 def _without_body(statement: cst.CSTNode) -> cst.CSTNode:
