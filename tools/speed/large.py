@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from speed.measuring import AST_PARSE, COLD, FLAKE8_ALONE, XLALINT, Row, measure
+from speed.measuring import AST_PARSE, COLD, FLAKE8_ALONE, XLALINT, Row, in_turn, measure
 from speed.projects import copy_package, new_project, new_statement
 
 # A typical file, and one that much XLA code reaches.
@@ -53,5 +53,5 @@ def cuda(scratch: Path) -> Iterator[Row]:
 
 
 def against_flake8(name: str, project: Path) -> Row:
-    ours, theirs = (measure([*command, "."], project).seconds for command in (COLD, FLAKE8_ALONE))
+    ours, theirs = in_turn([[*COLD, "."], [*FLAKE8_ALONE, "."]], project, repeats=1)
     return Row(f"{name}, cold, against flake8", ours, theirs, 0.5)
